@@ -1,0 +1,85 @@
+// The program that the suite's client mode runs: an SDK client that reaches the scenario's server only
+// through a gateway on stdio, so that all the suite sees is the gateway's doing.
+//
+//   node driver.js handshake|stateless SCRATCH_FOLDER URL
+import assert from "node:assert/strict";
+
+import { Client } from "@modelcontextprotocol/client";
+import { StdioServerTransport } from "@modelcontextprotocol/server/stdio";
+
+import { gatewayCommand, Program } from "./processes.js";
+
+const [era, folder, url] = process.argv.slice(2);
+const scenario = process.env.MCP_CONFORMANCE_SCENARIO;
+const context = JSON.parse(process.env.MCP_CONFORMANCE_CONTEXT ?? "{}");
+
+const client = new Client(
+  { name: "conformance-driver", version: "1.0.0" },
+  {
+    capabilities: { elicitation: {}, sampling: {}, roots: {} },
+    versionNegotiation: { mode: era === "stateless" ? { pin: "2026-07-28" } : "legacy" },
+  },
+);
+
+// A user who accepts every form as it is filled in.
+client.setRequestHandler("elicitation/create", ({ params }) => {
+  const filled = Object.entries(params.requestedSchema.properties).filter(([, field]) => "default" in field);
+  return {
+    action: "accept",
+    content: Object.fromEntries(filled.map(([key, field]) => [key, field.default])),
+  };
+});
+client.setRequestHandler("roots/list", () => ({ roots: [] }));
+
+// Bare requests: the SDK's own methods may cache or filter lists, which would do the gateway's work for it.
+const request = (method, params = {}) => client.request({ method, params });
+
+async function call(name, args = {}) {
+  const result = await request("tools/call", { name, arguments: args });
+  assert.ok(!result.isError, `${name} failed: ${JSON.stringify(result)}`);
+}
+
+async function callEach(tools, args) {
+  assert.notEqual(tools.length, 0, "the gateway lists no tools");
+  for (const { name } of tools) await call(name, args);
+}
+
+// What each scenario needs once the tools are listed. The list alone makes the gateway meet its server.
+const scripts = {
+  initialize() {},
+  "request-metadata"() {},
+  "json-schema-ref-no-deref": (tools) => assert.equal(tools.length, 1),
+  tools_call: () => call("add_numbers", { a: 2, b: 3 }),
+  "elicitation-sep1034-client-defaults": callEach,
+  "sse-retry": callEach,
+  "sep-2322-client-request-state": callEach,
+  "http-invalid-tool-headers": (tools) => callEach(tools, { region: "north" }),
+  async "http-custom-headers"() {
+    for (const wanted of context.toolCalls) await call(wanted.name, wanted.arguments);
+  },
+  async "http-standard-headers"(tools) {
+    await callEach(tools);
+    const { resources } = await request("resources/list");
+    await request("resources/read", { uri: resources[0].uri });
+    const { prompts } = await request("prompts/list");
+    await request("prompts/get", { name: prompts[0].name });
+  },
+};
+assert.ok(Object.hasOwn(scripts, scenario), `driver.js has no script for the scenario ${scenario}`);
+
+const gateway = new Program(...gatewayCommand(folder, { url }));
+try {
+  // The client's own stdio transport hides the exit status, and probes the era with a second process.
+  // This one is plain line framing over any two streams.
+  await client.connect(new StdioServerTransport(gateway.child.stdout, gateway.child.stdin));
+  const { tools } = await request("tools/list");
+  await scripts[scenario](tools);
+} finally {
+  await client.close();
+  // Closing the transport pauses the stream, which has to be read to its end.
+  gateway.child.stdout.resume();
+  gateway.child.stdin.end();
+  await gateway.exitStatus();
+  process.stderr.write(gateway.output);
+}
+assert.equal(await gateway.ended, 0, "the gateway's exit status");
