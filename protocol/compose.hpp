@@ -31,7 +31,8 @@ struct Error {
 inline constexpr std::string_view any_id = "0";
 
 // The gateway's name and version, as `serverInfo` and `clientInfo`.
-inline constexpr std::string_view own_info = R"({"name":"mcp-gateway","version":")" MCP_GATEWAY_VERSION R"("})";
+inline constexpr std::string_view own_info =
+    R"({"name":"mcp-gateway","version":")" MCP_GATEWAY_VERSION R"("})";
 
 std::string request(std::string_view id, Method method, std::string_view params = "{}");
 std::string notification(Method method, std::string_view params = {});

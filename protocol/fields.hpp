@@ -28,6 +28,7 @@ enum class Field : std::uint8_t {
   task_id,
   request_id,
   progress_of,
+  progress,
   level,
   request_state,
   input_responses,
@@ -40,6 +41,7 @@ enum class Field : std::uint8_t {
   subscription_id,
   related_task,
 
+  ref_type,
   ref_name,
   ref_uri,
 
@@ -93,6 +95,7 @@ inline constexpr std::array field_paths{
     FieldPath{Field::task_id, Field::params, "taskId"},
     FieldPath{Field::request_id, Field::params, "requestId"},
     FieldPath{Field::progress_of, Field::params, "progressToken"},
+    FieldPath{Field::progress, Field::params, "progress"},
     FieldPath{Field::level, Field::params, "level"},
     FieldPath{Field::request_state, Field::params, "requestState"},
     FieldPath{Field::input_responses, Field::params, "inputResponses"},
@@ -105,6 +108,7 @@ inline constexpr std::array field_paths{
     FieldPath{Field::subscription_id, Field::meta, "io.modelcontextprotocol/subscriptionId"},
     FieldPath{Field::related_task, Field::meta, "io.modelcontextprotocol/related-task"},
 
+    FieldPath{Field::ref_type, Field::ref, "type"},
     FieldPath{Field::ref_name, Field::ref, "name"},
     FieldPath{Field::ref_uri, Field::ref, "uri"},
 

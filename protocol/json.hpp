@@ -1,6 +1,7 @@
 // A JSON value as the bytes that it came in.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <string>

@@ -9,9 +9,7 @@ namespace {
 
 constexpr auto npos = std::string_view::npos;
 
-bool is_id(Json id) {
-  return id.is_string() || (id.is_number() && id.text().find_first_of(".eE") == npos);
-}
+bool is_id(Json id) { return id.is_string() || (id.is_number() && id.text().find_first_of(".eE") == npos); }
 
 // The id among members that hold no nested value. It is a search, since the text does not parse.
 std::string id_among(std::string_view members) {
@@ -23,7 +21,8 @@ std::string id_among(std::string_view members) {
   const auto end = members.find_first_of(",}", begin);
   if (end == npos) return {};
   const OwnedMessage alone{"{\"id\":" + std::string{members.substr(begin, end - begin)} + "}"};
-  return alone.flaw() == Flaw::not_jsonrpc && is_id(alone[Field::id]) ? std::string{alone[Field::id].text()} : "";
+  return alone.flaw() == Flaw::not_jsonrpc && is_id(alone[Field::id]) ? std::string{alone[Field::id].text()}
+                                                                      : "";
 }
 
 std::string_view before_nested_values(std::string_view head) {
@@ -133,7 +132,8 @@ std::string Remnant::id() const {
 bool Remnant::looks_like_message() const {
   const auto first = head.find_first_not_of(" \t\r\n");
   return first != npos && head[first] == '{' &&
-         (flaw == Flaw::too_large || flaw == Flaw::no_room || head.find("\"jsonrpc\"") != npos || tail.find("\"jsonrpc\"") != npos);
+         (flaw == Flaw::too_large || flaw == Flaw::no_room || head.find("\"jsonrpc\"") != npos ||
+          tail.find("\"jsonrpc\"") != npos);
 }
 
 bool Remnant::looks_like_request() const {

@@ -14,7 +14,8 @@ constexpr std::array<std::string_view, 8> level_names{"debug", "info",     "noti
 std::string narrowed(Json capabilities, bool with_roots, bool with_tasks) {
   Splice offer{capabilities.text()};
   for (const auto& member : capabilities.members()) {
-    if ((member.key.is("roots") && !with_roots) || (member.key.is("tasks") && !with_tasks)) offer.remove(member);
+    if ((member.key.is("roots") && !with_roots) || (member.key.is("tasks") && !with_tasks))
+      offer.remove(member);
     if (member.key.is("extensions") && !with_tasks) offer.remove(member.value.member(tasks_extension));
   }
   return offer.str();
@@ -35,7 +36,8 @@ Peer::Peer(Json capabilities, Json info, bool sessions)
     : info_{info.is_object() ? info.text() : own_info}, sessions_{sessions} {
   if (!capabilities.is_object()) capabilities = Json{"{}"};
   for (const bool roots : {false, true}) {
-    for (const bool tasks : {false, true}) offers_[roots ? 1 : 0][tasks ? 1 : 0] = narrowed(capabilities, roots, tasks);
+    for (const bool tasks : {false, true})
+      offers_[roots ? 1 : 0][tasks ? 1 : 0] = narrowed(capabilities, roots, tasks);
   }
   const auto members = capabilities.members();
   const auto sampling = find(members, "sampling").value;

@@ -55,6 +55,13 @@ void Splice::extend(const Message& message, Field object, std::string_view membe
   }
 }
 
+Json Splice::current(Json value) const {
+  const auto edit = std::ranges::find_if(edits_, [&](const Edit& each) {
+    return each.part.data() == value.text().data() && each.part.size() == value.text().size();
+  });
+  return edit != edits_.end() ? Json{edit->with} : value;
+}
+
 // Trims the white space that ends the pieces so far, to show what comes before it.
 char Splice::last_token() {
   while (!pieces_.empty()) {
@@ -71,7 +78,9 @@ void Splice::cut_into_pieces() {
   const auto position = [](const Edit& edit) {
     return std::tuple{edit.part.data(), !edit.part.empty(), edit.action == Action::insert};
   };
-  const auto by_position = [&](const Edit& left, const Edit& right) { return position(left) < position(right); };
+  const auto by_position = [&](const Edit& left, const Edit& right) {
+    return position(left) < position(right);
+  };
   // An insertion sort needs no memory, and long lists of edits come nearly in order.
   for (auto edit = edits_.begin(); edit != edits_.end(); ++edit) {
     std::rotate(std::upper_bound(edits_.begin(), edit, *edit, by_position), edit, edit + 1);

@@ -30,6 +30,9 @@ class Splice {
   // Adds members to one of the message's objects, which is made if it is absent or null.
   void extend(const Message& message, Field object, std::string_view members);
 
+  // What a value has been replaced with so far, or the value.
+  Json current(Json value) const;
+
   std::string_view keep(std::string text) { return kept_.emplace_front(std::move(text)); }
 
   // The size of the edited text. No edit may follow this call or the two below.
@@ -52,7 +55,7 @@ class Splice {
   void write(char* out);
 
   std::string_view text_;
-  boost::container::small_vector<Edit, 8> edits_;  // by position
+  boost::container::small_vector<Edit, 8> edits_;
   boost::container::small_vector<std::string_view, 20> pieces_;
   std::size_t size_ = 0;
   std::forward_list<std::string> kept_;

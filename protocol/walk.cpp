@@ -56,8 +56,9 @@ bool is_misspelling(std::string_view key, Field parent) {
     return keys;
   }();
   const auto seen = folded(key);
-  return std::ranges::any_of(children_of_field[index_of(parent)],
-                             [&](const FieldPath& path) { return folded_keys[index_of(path.field)] == seen; });
+  return std::ranges::any_of(children_of_field[index_of(parent)], [&](const FieldPath& path) {
+    return folded_keys[index_of(path.field)] == seen;
+  });
 }
 
 const char* before_space(const char* end) {

@@ -1,0 +1,35 @@
+// The gateway's own files: where they are, and how they are read, replaced and locked.
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+
+#include "os/fd.hpp"
+
+namespace os {
+
+using Path = std::filesystem::path;
+
+Path home_folder();
+Path config_home();   // $XDG_CONFIG_HOME
+Path state_folder();  // for what outlives a boot; not made here
+
+// For locks and sockets; made here, for the owner only. It does not follow $XDG_RUNTIME_DIR, because
+// apps pass on different parts of the environment and all of a user's gateways must meet in one place.
+Path runtime_folder();
+
+// These throw std::system_error.
+std::string read_file(const Path& file);
+std::string read_to_end(const Fd& file);
+void write_all(const Fd& file, std::string_view bytes);
+void make_private_folders(const Path& folder);
+
+// Readers see the old content or the new, never a part. A link is followed, and a file that exists keeps
+// its permissions; a new one is for the owner only.
+void replace_file(const Path& file, std::string_view content);
+
+// Holds an exclusive lock for as long as any copy of the descriptor is open. Empty if another has it.
+Fd try_lock(const Path& file);
+
+}  // namespace os

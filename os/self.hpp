@@ -1,0 +1,50 @@
+// This process: its environment, limits, heap and standard streams.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "os/fd.hpp"
+
+namespace os {
+
+using Environment = std::map<std::string, std::string, std::less<>>;
+
+Environment environment();
+std::optional<std::string> variable(const char* name);
+
+// Ignores SIGPIPE, raises the limit on descriptors and tunes the heap.
+void prepare_process();
+
+std::size_t descriptor_limit();
+std::size_t inherited_descriptor_limit();
+
+// Gives the system back the memory that the heap has kept for reuse.
+void trim_heap();
+
+// Blocks until all is written, even if a peer has made stderr non-blocking. Errors are dropped.
+void write_to_stderr(std::string_view bytes);
+
+// The width of stdout, if it is a terminal.
+std::optional<std::size_t> terminal_columns();
+
+// Lends stdin and stdout to the event loop, and puts back the flags that they share with other programs.
+class StandardStreams {
+ public:
+  StandardStreams();
+  ~StandardStreams();
+  StandardStreams(const StandardStreams&) = delete;
+  StandardStreams& operator=(const StandardStreams&) = delete;
+
+  Fd input() const;
+  Fd output() const;
+
+ private:
+  std::array<int, 2> flags_;
+};
+
+}  // namespace os
