@@ -1,0 +1,53 @@
+#include "rpc/crypto.hpp"
+
+#include <openssl/crypto.h>
+#include <openssl/evp.h>
+#include <openssl/hmac.h>
+#include <openssl/rand.h>
+#include <openssl/sha.h>
+
+#include <boost/algorithm/hex.hpp>
+#include <stdexcept>
+
+namespace rpc {
+namespace {
+
+unsigned char* bytes_of(std::string& text) { return reinterpret_cast<unsigned char*>(text.data()); }
+
+void require(bool done) {
+  if (!done) throw std::runtime_error{"OpenSSL has failed"};
+}
+
+}  // namespace
+
+std::string sha256(std::string_view bytes) {
+  // Looking the algorithm up costs more than a short digest does.
+  static const EVP_MD* const algorithm = EVP_MD_fetch(nullptr, "SHA256", nullptr);
+  std::string digest(SHA256_DIGEST_LENGTH, '\0');
+  require(EVP_Digest(bytes.data(), bytes.size(), bytes_of(digest), nullptr, algorithm, nullptr) == 1);
+  return digest;
+}
+
+std::string hmac_sha256(std::string_view key, std::string_view bytes) {
+  std::string digest(SHA256_DIGEST_LENGTH, '\0');
+  require(HMAC(EVP_sha256(), key.data(), static_cast<int>(key.size()),
+               reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size(), bytes_of(digest),
+               nullptr) != nullptr);
+  return digest;
+}
+
+std::string random_bytes(std::size_t count) {
+  std::string bytes(count, '\0');
+  require(RAND_bytes(bytes_of(bytes), static_cast<int>(count)) == 1);
+  return bytes;
+}
+
+std::string to_hex(std::string_view bytes) { return boost::algorithm::hex_lower(std::string{bytes}); }
+
+std::string unguessable_id() { return to_hex(random_bytes(16)); }
+
+bool equal_in_constant_time(std::string_view left, std::string_view right) {
+  return left.size() == right.size() && CRYPTO_memcmp(left.data(), right.data(), left.size()) == 0;
+}
+
+}  // namespace rpc

@@ -1,0 +1,200 @@
+#include "rpc/tcp.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <netinet/tcp.h>
+
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/ip/tcp.hpp>
+#include <list>
+
+#include "os/ports.hpp"
+
+namespace rpc {
+namespace {
+
+namespace asio = boost::asio;
+using asio::ip::tcp;
+using boost::system::error_code;
+using namespace std::chrono_literals;
+
+struct Lookup {
+  std::vector<tcp::endpoint> endpoints;
+  error_code error;
+};
+
+Lookup look_up(const Address& address) {
+  asio::io_context unused;
+  Lookup lookup;
+  const auto found = tcp::resolver{unused}.resolve(address.host, std::to_string(address.port),
+                                                   tcp::resolver::numeric_service, lookup.error);
+  lookup.endpoints.assign(found.begin(), found.end());
+  return lookup;
+}
+
+// The kernel ends a connection whose peer has vanished, or has read nothing for a minute.
+os::Fd tuned(tcp::socket& socket) {
+  const auto set = [&](int level, int option, int value) {
+    ::setsockopt(socket.native_handle(), level, option, &value, sizeof value);
+  };
+  set(IPPROTO_TCP, TCP_NODELAY, 1);
+  set(SOL_SOCKET, SO_KEEPALIVE, 1);
+  set(IPPROTO_TCP, TCP_KEEPIDLE, 30);
+  set(IPPROTO_TCP, TCP_KEEPINTVL, 10);
+  set(IPPROTO_TCP, TCP_USER_TIMEOUT, 60'000);
+  return os::Fd{socket.release()};
+}
+
+}  // namespace
+
+std::string CannotListen::explain() const {
+  const auto holder =
+      code() == std::errc::address_in_use ? os::describe_port_holder(address.port) : std::nullopt;
+  return fmt::format("cannot listen on {}: {}", address.text(),
+                     holder ? "the port is held by " + *holder : code().message());
+}
+
+class Acceptor::State : public std::enable_shared_from_this<State> {
+ public:
+  State(Loop& loop, const tcp::endpoint& endpoint, std::function<void(os::Fd)> on_connection)
+      : acceptor{loop.context(), endpoint},
+        on_connection{std::move(on_connection)},
+        pause{loop, [this] { accept(); }} {}
+
+  void accept() {
+    if (!acceptor.is_open()) return;
+    acceptor.async_accept([self = shared_from_this()](error_code error, tcp::socket socket) {
+      if (!self->acceptor.is_open()) return;
+      if (error) {
+        self->pause.in(50ms);  // out of descriptors: trying again at once would spin
+        return;
+      }
+      self->on_connection(tuned(socket));
+      self->accept();
+    });
+  }
+
+  tcp::acceptor acceptor;
+  std::function<void(os::Fd)> on_connection;
+  Timer pause;
+};
+
+Acceptor::Acceptor(Loop& loop, const Address& address, std::function<void(os::Fd)> on_connection)
+    : address_{address} {
+  try {
+    const auto lookup = look_up(address);
+    if (lookup.error) throw boost::system::system_error{lookup.error};
+    state_ = std::make_shared<State>(loop, lookup.endpoints.front(), std::move(on_connection));
+  } catch (const boost::system::system_error& error) {
+    throw CannotListen{error.code(), address};
+  }
+  address_.port = state_->acceptor.local_endpoint().port();
+  state_->accept();
+}
+
+Acceptor::~Acceptor() {
+  error_code ignored;
+  std::ignore = state_->acceptor.close(ignored);
+}
+
+class Dialer::State : public std::enable_shared_from_this<State> {
+ public:
+  State(Loop& loop, Address address) : loop_{loop}, address_{std::move(address)} {}
+
+  void dial(OnDialed on_dialed) {
+    const auto attempt = attempts_.emplace(attempts_.end(), *this, std::move(on_dialed));
+    attempt->self = attempt;
+    if (Clock::now() < known_until_) {
+      attempt->start(known_);
+      return;
+    }
+    attempt->deadline.in(15s);
+    if (std::exchange(looking_up_, true)) return;
+    auto lookup = std::make_shared<Lookup>();
+    loop_.offload([lookup, address = address_] { *lookup = look_up(address); },
+                  guard_([this, lookup] { on_looked_up(*lookup); }));
+  }
+
+ private:
+  // Tries each of the host's addresses in turn.
+  struct Attempt {
+    Attempt(State& dialer, OnDialed on_dialed)
+        : dialer{dialer},
+          on_dialed{std::move(on_dialed)},
+          socket{dialer.loop_.context()},
+          deadline{dialer.loop_, [this] {
+                     try_next(started ? "the connection timed out" : "the name server did not answer");
+                   }} {}
+
+    void start(const Lookup& lookup) {
+      started = true;
+      left.assign(lookup.endpoints.rbegin(), lookup.endpoints.rend());
+      constexpr std::size_t most_addresses = 5;
+      if (left.size() > most_addresses) left.erase(left.begin(), left.end() - most_addresses);
+      try_next(lookup.error.message());
+    }
+
+    void try_next(const std::string& error) {
+      guard.renew();
+      socket = tcp::socket{dialer.loop_.context()};
+      if (left.empty()) {
+        finish(error);
+        return;
+      }
+      deadline.in(left.size() > 1 ? 3s : 10s);
+      socket.async_connect(left.back(), guard([this](error_code failed) {
+                             if (failed) {
+                               try_next(failed.message());
+                             } else {
+                               finish({});
+                             }
+                           }));
+      left.pop_back();
+    }
+
+    void finish(const std::string& error) {
+      if (!error.empty()) dialer.known_until_ = {};
+      const auto callback = std::move(on_dialed);
+      auto connected = error.empty() ? tuned(socket) : os::Fd{};
+      const auto kept = dialer.shared_from_this();
+      kept->attempts_.erase(self);
+      callback(std::move(connected), error);
+    }
+
+    State& dialer;
+    OnDialed on_dialed;
+    tcp::socket socket;
+    Timer deadline;
+    Guard guard;
+    std::vector<tcp::endpoint> left;
+    std::list<Attempt>::iterator self;
+    bool started = false;
+  };
+
+  void on_looked_up(const Lookup& lookup) {
+    const auto kept = shared_from_this();
+    looking_up_ = false;
+    known_ = lookup;
+    known_until_ = lookup.error ? TimePoint{} : Clock::now() + 10s;
+    std::vector<Attempt*> waiting;
+    for (auto& attempt : attempts_) {
+      if (!attempt.started) waiting.push_back(&attempt);
+    }
+    for (auto* attempt : waiting) attempt->start(lookup);
+  }
+
+  Loop& loop_;
+  Address address_;
+  std::list<Attempt> attempts_;
+  Lookup known_;
+  TimePoint known_until_;
+  bool looking_up_ = false;
+  Guard guard_;
+};
+
+Dialer::Dialer(Loop& loop, Address address) : state_{std::make_shared<State>(loop, std::move(address))} {}
+Dialer::~Dialer() = default;
+
+void Dialer::dial(OnDialed on_dialed) { state_->dial(std::move(on_dialed)); }
+
+}  // namespace rpc

@@ -1,0 +1,92 @@
+#include "rpc/url.hpp"
+
+#include <fmt/format.h>
+
+#include <boost/url/decode_view.hpp>
+#include <boost/url/grammar/ci_string.hpp>
+#include <boost/url/ipv4_address.hpp>
+#include <boost/url/ipv6_address.hpp>
+#include <boost/url/parse.hpp>
+#include <boost/url/url.hpp>
+
+namespace rpc {
+namespace {
+
+namespace urls = boost::urls;
+
+template <class Parts>
+std::string lower_host(const Parts& parts) {
+  std::string host = parts.host_address();
+  for (char& letter : host) letter = urls::grammar::to_lower(letter);
+  return host;
+}
+
+std::optional<Url> from_parts(const urls::url_view_base& parts) {
+  const bool tls = parts.scheme_id() == urls::scheme::https;
+  if (!tls && parts.scheme_id() != urls::scheme::http) return std::nullopt;
+  if (parts.encoded_host().empty() || (!parts.port().empty() && parts.port_number() == 0))
+    return std::nullopt;
+  const std::uint16_t usual_port = tls ? 443 : 80;
+  std::string target{parts.encoded_target()};
+  if (!target.starts_with('/')) target.insert(0, "/");
+  return Url{tls,
+             {lower_host(parts), parts.port().empty() ? usual_port : parts.port_number()},
+             std::string{parts.encoded_host_and_port()},
+             target,
+             parts.has_userinfo() ? parts.user() + ':' + parts.password() : ""};
+}
+
+}  // namespace
+
+std::string percent_decoded(std::string_view text) {
+  std::string decoded;
+  while (!text.empty()) {
+    const auto escape = urls::make_pct_string_view(text.substr(0, text[0] == '%' ? 3 : 1));
+    const bool is_escape = escape && escape->size() == 3;
+    decoded += is_escape ? *(**escape).begin() : text[0];
+    text.remove_prefix(is_escape ? 3 : 1);
+  }
+  return decoded;
+}
+
+std::optional<Address> Address::parse(std::string_view text) {
+  const auto full = (text.find(':') == std::string_view::npos ? "127.0.0.1:" : "") + std::string{text};
+  const auto parts = urls::parse_authority(full);
+  if (!parts || parts->has_userinfo() || parts->encoded_host().empty()) return std::nullopt;
+  if (parts->port_number() == 0 && parts->port() != "0") return std::nullopt;
+  return Address{lower_host(*parts), parts->port_number()};
+}
+
+std::optional<std::string> Address::host_of(std::string_view authority) {
+  const auto parts = urls::parse_authority(authority);
+  return parts && !parts->has_userinfo() ? std::optional{lower_host(*parts)} : std::nullopt;
+}
+
+std::string Address::text() const {
+  return host.find(':') == std::string::npos ? fmt::format("{}:{}", host, port)
+                                             : fmt::format("[{}]:{}", host, port);
+}
+
+bool Address::is_loopback() const {
+  if (const auto v4 = urls::parse_ipv4_address(host)) return v4->is_loopback();
+  if (const auto v6 = urls::parse_ipv6_address(host)) return v6->is_loopback();
+  return host == "localhost";
+}
+
+bool Address::is_numeric() const { return urls::parse_ipv4_address(host) || urls::parse_ipv6_address(host); }
+
+std::optional<Url> Url::parse(std::string_view text) {
+  const auto parts = urls::parse_uri(text);
+  return parts ? from_parts(*parts) : std::nullopt;
+}
+
+std::optional<Url> Url::resolve(std::string_view reference) const {
+  const auto own_text = origin() + target;
+  const auto base = urls::parse_uri(own_text);
+  const auto relative = urls::parse_uri_reference(reference);
+  urls::url resolved;
+  if (!base || !relative || !urls::resolve(*base, *relative, resolved)) return std::nullopt;
+  return from_parts(resolved);
+}
+
+}  // namespace rpc

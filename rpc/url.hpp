@@ -1,0 +1,45 @@
+// HTTP URLs and listening addresses.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace rpc {
+
+// A percent sign that starts no escape stays as it is.
+std::string percent_decoded(std::string_view text);
+
+struct Address {
+  std::string host;  // in lower case; an IPv6 address has no brackets
+  std::uint16_t port = 0;
+
+  // "HOST:PORT", "[::1]:PORT", or a port alone, which is on 127.0.0.1.
+  static std::optional<Address> parse(std::string_view text);
+  // The host of a Host header, with or without a port.
+  static std::optional<std::string> host_of(std::string_view authority);
+
+  std::string text() const;
+  bool is_loopback() const;
+  bool is_numeric() const;
+  bool operator==(const Address&) const = default;
+};
+
+struct Url {
+  bool tls = false;
+  Address address;
+  std::string authority;    // as the Host header has it
+  std::string target;       // the path and the query
+  std::string credentials;  // "user:password", or empty
+
+  static std::optional<Url> parse(std::string_view text);
+  std::optional<Url> resolve(std::string_view reference) const;
+
+  bool same_origin(const Url& other) const { return tls == other.tls && address == other.address; }
+  // All that may be shown of a URL: its path or query may hold a secret.
+  std::string origin() const { return (tls ? "https://" : "http://") + authority; }
+  bool operator==(const Url&) const = default;
+};
+
+}  // namespace rpc
