@@ -1,0 +1,180 @@
+#include "config/server.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "protocol/names.hpp"
+#include "rpc/base64.hpp"
+#include "rpc/http_reader.hpp"
+
+namespace config {
+namespace {
+
+using Secrecy = Variables::Secrecy;
+using Strings = std::vector<std::string>;
+
+Filter read_filter(Table table) {
+  return {table.path(), table.strings("allow"), table.strings("deny").value_or(Strings{})};
+}
+
+Filter read_uri_filter(const Table& table) {
+  auto filter = read_filter(table);
+  if (filter.allow) std::ranges::transform(*filter.allow, filter.allow->begin(), plain_uri);
+  std::ranges::transform(filter.deny, filter.deny.begin(), plain_uri);
+  return filter;
+}
+
+os::Environment read_environment(Table& table, Variables& variables) {
+  const auto globs = table.is_boolean("inherit_env")
+                         ? (*table.boolean("inherit_env") ? Strings{"*"} : Strings{})
+                         : table.strings("inherit_env").value_or(Strings{});
+  os::Environment environment;
+  for (const auto& [name, value] : os::environment()) {
+    const auto matches = [&key = name](const std::string& glob) { return glob_matches(glob, key); };
+    const bool always = is_always_inherited(name);
+    if (!always && std::ranges::none_of(globs, matches)) continue;
+    environment[name] = value;
+    if (!always) variables.keep_secret(value);
+  }
+  for (const auto& [name, value] : variables.env_file(table))
+    variables.keep_secret(environment[name] = value);
+
+  auto own = table.table("env");
+  for (const auto& name : own.keys()) {
+    if (name.empty() || name.find('=') != std::string::npos) own.fail(name, "is no name for a variable");
+    environment[name] =
+        *variables.string(own, name, is_always_inherited(name) ? Secrecy::open : Secrecy::whole);
+  }
+  return environment;
+}
+
+std::optional<Program> read_program(Table& table, Variables& variables) {
+  Program program;
+  const auto command = variables.string(table, "command", Secrecy::open);
+  program.command = command.value_or("");
+  if (program.command.find('/') != std::string::npos) program.command = variables.resolve(program.command);
+  for (const auto& argument : table.strings("args").value_or(Strings{})) {
+    program.args.push_back(
+        variables.expand(table, "args", Variables::with_home(argument), Secrecy::expansions));
+  }
+  program.environment = read_environment(table, variables);
+  program.cwd = variables.path(table, "cwd").value_or(variables.project());
+  program.keep_descendants = table.boolean("keep_descendants").value_or(false);
+  if (command && command->empty() && !variables.has_problem()) table.fail("command", "is empty");
+  return command ? std::optional{program} : std::nullopt;
+}
+
+std::map<std::string, std::string> read_headers(Table table, Variables& variables) {
+  std::map<std::string, std::string> headers;
+  for (const auto& name : table.keys()) {
+    if (!protocol::is_header_name(name)) table.fail(name, "is no name for an HTTP header");
+    for (const auto* own : {"host", "connection", "content-length", "transfer-encoding", "accept-encoding",
+                            "mcp-session-id", "mcp-protocol-version", "mcp-method", "mcp-name"}) {
+      if (rpc::same_ignoring_case(name, own))
+        table.fail(name, "is a header that the gateway sets. Remove it");
+    }
+    const auto value = *variables.string(table, name, Secrecy::whole);
+    if (std::ranges::any_of(value, [](unsigned char byte) { return byte < ' ' && byte != '\t'; })) {
+      variables.note_problem(table.path_of(name) + " holds a line break or a control character. Remove it");
+    }
+    // Often copied from an app's config, and the gateway sends what the protocol asks for.
+    if (!rpc::same_ignoring_case(name, "accept") && !rpc::same_ignoring_case(name, "content-type"))
+      headers[name] = value;
+  }
+  return headers;
+}
+
+std::optional<Endpoint> read_endpoint(Table& table, Variables& variables) {
+  const auto text = variables.string(table, "url", Secrecy::expansions);
+  Endpoint endpoint{
+      {}, read_headers(table.table("headers"), variables), variables.path(table, "ca_file").value_or("")};
+  if (!text) return std::nullopt;
+  const auto url = rpc::Url::parse(*text);
+  if (!url && !variables.has_problem()) {
+    table.fail("url", "must be an http:// or https:// URL, with spaces and the like percent-encoded");
+  }
+  endpoint.url = url.value_or(rpc::Url{});
+  if (const auto query = endpoint.url.target.find('?'); query != std::string::npos) {
+    variables.keep_secret(endpoint.url.target.substr(query + 1));
+  }
+  if (!endpoint.url.credentials.empty()) {
+    variables.keep_secret(
+        endpoint.headers.try_emplace("Authorization", "Basic " + rpc::to_base64(endpoint.url.credentials))
+            .first->second);
+  }
+  return endpoint;
+}
+
+Connection read_connection(Table& table, Variables& variables) {
+  Connection connection;
+  connection.program = read_program(table, variables);
+  connection.endpoint = read_endpoint(table, variables);
+  connection.problem = variables.take_problem();
+  connection.timeout = table.duration("timeout").value_or(connection.timeout);
+  connection.start_timeout = table.duration("start_timeout").value_or(connection.start_timeout);
+  connection.health_interval = table.duration("health_interval").value_or(connection.health_interval);
+  connection.health_timeout = table.duration("health_timeout").value_or(connection.health_timeout);
+  connection.idle_stop = table.duration("idle_stop");
+  connection.isolation =
+      table.choice<Isolation>("isolation", {"client", "session", "shared"}).value_or(connection.isolation);
+  connection.lazy = table.choice<bool>("start", {"eager", "lazy"}).value_or(false);
+  connection.roots = table.boolean("roots").value_or(false);
+  return connection;
+}
+
+void check_keys_apply(const Table& table, const Connection& connection) {
+  if (!connection.program && !connection.endpoint) table.fail("", "needs a command or a url");
+  for (const auto* key : {"args", "env", "env_file", "inherit_env", "cwd", "keep_descendants"}) {
+    if (!connection.program && table.has(key)) table.fail(key, "has no effect without a command. Remove it");
+  }
+  for (const auto* key : {"headers", "ca_file"}) {
+    if (!connection.endpoint && table.has(key)) table.fail(key, "has no effect without a url. Remove it");
+  }
+  if (connection.program && connection.endpoint && connection.problem.empty() &&
+      !connection.endpoint->url.address.is_loopback()) {
+    table.fail("url",
+               "must be on this machine, such as http://127.0.0.1:3000/mcp, since the server has a command");
+  }
+}
+
+bool is_inside(const os::Path& folder, const os::Path& outer) {
+  std::error_code ignored;
+  const auto relative = folder.lexically_relative(std::filesystem::weakly_canonical(outer, ignored));
+  return !relative.empty() && *relative.begin() != "..";
+}
+
+bool belongs_here(Table& table, Variables& variables) {
+  const auto projects = table.strings("projects");
+  return !projects || std::ranges::any_of(*projects, [&](const std::string& project) {
+    return is_inside(variables.project(),
+                     variables.resolve(variables.expand(table, "projects", project, Secrecy::open)));
+  });
+}
+
+}  // namespace
+
+void check_name(const Table& table, const std::string& name) {
+  if (!is_fit_name(name)) table.fail(name, fmt::format("needs another name: {}", fit_name_rule));
+}
+
+std::optional<Server> read_server(Table& servers, const std::string& name, Variables& variables) {
+  check_name(servers, name);
+  auto table = servers.table(name);
+  const bool wanted = table.boolean("enabled").value_or(true);
+  const bool here = belongs_here(table, variables);
+  Server server{.name = name,
+                .place = table.place(),
+                .connection = read_connection(table, variables),
+                .prefix = table.string("prefix").value_or(name),
+                .instructions = table.string("instructions"),
+                .tools = read_filter(table),
+                .prompts = read_filter(table.table("prompts")),
+                .resources = read_uri_filter(table.table("resources"))};
+  table.refuse_unknown_keys();  // first, since "comand" explains a missing command
+  check_keys_apply(table, server.connection);
+  if (!protocol::is_plain_name(server.prefix)) table.fail("prefix", "may hold only letters, digits, - and _");
+  return wanted && here ? std::optional{server} : std::nullopt;
+}
+
+}  // namespace config

@@ -1,0 +1,14 @@
+// Reads one [servers.NAME] table.
+#pragma once
+
+#include "config/variables.hpp"
+
+namespace config {
+
+// Nothing if the server is disabled, or belongs to another project.
+std::optional<Server> read_server(Table& servers, const std::string& name, Variables& variables);
+
+// Throws Error unless the key is fit to name a server or a client.
+void check_name(const Table& table, const std::string& name);
+
+}  // namespace config
