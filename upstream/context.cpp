@@ -1,0 +1,59 @@
+#include "upstream/context.hpp"
+
+#include <csignal>
+
+#include "upstream/instance.hpp"
+
+namespace upstream {
+
+Context::Context(rpc::Loop& loop, metrics::Metrics& metrics, const config::Limits& limits)
+    : loop{loop}, metrics{metrics}, limits{limits}, catalogues{loop, os::state_folder() / "catalogues"} {
+  loop.on_signal(SIGCHLD, guard_([this] {
+                   keepers.reap();
+                   check_all_gone();
+                 }));
+}
+
+Context::~Context() {
+  // What was retired still refers to this.
+  loop.settle();
+  guard_.renew();
+  closing_.clear();
+  loop.settle();
+}
+
+void Context::close(std::unique_ptr<Link> link, rpc::Task then) {
+  const auto entry = closing_.insert(closing_.end(), std::move(link));
+  (*entry)->close(guard_([this, entry, then = std::move(then)] {
+    loop.post(guard_([this, entry, then] {
+      closing_.erase(entry);
+      then();
+      check_all_gone();
+    }));
+  }));
+}
+
+void Context::when_all_gone(rpc::Task task) {
+  on_all_gone_ = std::move(task);
+  loop.post(guard_([this] { check_all_gone(); }));
+}
+
+void Context::check_all_gone() {
+  if (on_all_gone_ && closing_.empty() && keepers.none_left()) std::exchange(on_all_gone_, nullptr)();
+}
+
+bool Context::admit(Instance& instance) {
+  if (admitted_.contains(&instance)) return true;
+  if (admitted_.size() >= limits.instances) {
+    const auto unused = std::ranges::find_if(admitted_, &Instance::is_unused);
+    if (unused != admitted_.end()) (*unused)->stop();
+  }
+  return !stopped_ && admitted_.size() < limits.instances && admitted_.insert(&instance).second;
+}
+
+void Context::stop_all() {
+  stopped_ = true;
+  while (!admitted_.empty()) (*admitted_.begin())->stop();
+}
+
+}  // namespace upstream

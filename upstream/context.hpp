@@ -1,0 +1,50 @@
+// What all servers share.
+#pragma once
+
+#include <list>
+#include <memory>
+#include <set>
+
+#include "config/config.hpp"
+#include "metrics/metrics.hpp"
+#include "os/keepers.hpp"
+#include "store/cache.hpp"
+#include "upstream/link.hpp"
+
+namespace upstream {
+
+class Instance;
+
+class Context {
+ public:
+  Context(rpc::Loop& loop, metrics::Metrics& metrics, const config::Limits& limits);
+  ~Context();
+
+  // Keeps a link until it has closed, which may be after its instance has gone.
+  void close(std::unique_ptr<Link> link, rpc::Task then);
+  // Runs the task once no link is closing and no child is left.
+  void when_all_gone(rpc::Task task);
+
+  // Whether one more instance may run. At the limit, one that nobody uses is stopped to make room.
+  bool admit(Instance& instance);
+  void dismiss(Instance& instance) { admitted_.erase(&instance); }
+  // Stops every instance, and admits no more.
+  void stop_all();
+
+  rpc::Loop& loop;
+  metrics::Metrics& metrics;
+  config::Limits limits;
+  os::Keepers keepers;
+  store::Cache catalogues;
+
+ private:
+  void check_all_gone();
+
+  std::list<std::unique_ptr<Link>> closing_;
+  std::set<Instance*> admitted_;
+  rpc::Task on_all_gone_;
+  bool stopped_ = false;
+  rpc::Guard guard_;
+};
+
+}  // namespace upstream

@@ -1,0 +1,163 @@
+// One child or upstream session of a server. It outlasts restarts and idle stops, and ties together the
+// parts that do the work: Supervisor, Link, Opening, Dialect, Lister and Calls.
+#pragma once
+
+#include <unordered_map>
+
+#include "upstream/dialect.hpp"
+#include "upstream/lister.hpp"
+#include "upstream/opening.hpp"
+#include "upstream/server.hpp"
+#include "upstream/supervisor.hpp"
+
+namespace upstream {
+
+class Instance final : private Link::Listener, private Opening::Listener, private DialectHost {
+ public:
+  // A session that uses the instance. It must not stop watching from inside a call.
+  class Watcher {
+   public:
+    // The listing has changed, or there is no more point in waiting for it.
+    virtual void on_listing(Instance& instance) = 0;
+    // One that belongs to no call. A log message comes only to those who may see it.
+    virtual void on_notice(Instance& instance, const protocol::Message& notice) = 0;
+    virtual void on_question(Instance& instance, const QuestionPtr& question) = 0;
+    virtual bool owns_task(const Instance& instance, const std::string& task) const = 0;
+
+   protected:
+    ~Watcher() = default;
+  };
+
+  struct Scope {
+    config::Isolation serves;
+    // How long it stays after its last watcher has gone. Nothing: for ever.
+    std::optional<rpc::Duration> linger{};
+  };
+
+  // It is destroyed from the loop, so the last reference may be dropped from inside one of its calls.
+  static std::shared_ptr<Instance> make(std::shared_ptr<Server> server, Scope scope);
+  ~Instance();
+
+  void watch(OwnerId owner, Watcher& watcher);
+  void unwatch(OwnerId owner);
+  // For an instance of one session: what that session's client can do. Later offers change nothing.
+  void offer(const std::shared_ptr<const protocol::Peer>& peer);
+
+  void start();
+  void stop();
+
+  // These may end the request before they return.
+  void send(Request& request);
+  void ask(protocol::Method method, const std::string& params, OnAnswer on_answer);
+  void withdraw(Request& request, std::string_view reason);
+
+  // A client's call has ended, and idle time counts from here.
+  void note_use(rpc::TimePoint now);
+
+  void want_logs(protocol::LogLevel level);
+  // Subscriptions are counted. The answer is empty, or has a result, if all went well.
+  void subscribe(Topic topic, const std::string& name, OnAnswer on_answer);
+  void unsubscribe(Topic topic, const std::string& name);
+  void announce_roots();
+
+  // A restarted server may give an old task's id to another client's new one. The call that last got
+  // an id holds it.
+  void note_task(const std::string& id, CallId call);
+  bool holds_task(const std::string& id, CallId call) const;
+
+  // Null until there is one. A server that crashes keeps its listing while it returns.
+  const ListingPtr& listing() const { return listing_; }
+  // The same, or the server's stock listing if another instance has brought one since.
+  const ListingPtr& known_listing();
+  // Until when it is worth waiting for a listing, or for one from the running server itself. This
+  // starts the instance if nothing else can bring one.
+  enum class Need : std::uint8_t { any_listing, fresh_listing };
+  rpc::TimePoint await_listing(Need need);
+
+  // A client has been given a list without this server's resources, and is told when they come.
+  void note_resources_missed() { resources_missed_ = true; }
+
+  Server& server() const { return *server_; }
+  Supervisor::State state() const { return supervisor_.state(); }
+  bool has_listed() const { return has_listed_; }
+  bool has_run() const { return listing_due_ != rpc::TimePoint{}; }
+  // Why it is down, or null.
+  const Failure* failure() const { return failure_ ? &*failure_ : nullptr; }
+  bool is_unused() const { return scope_.linger && watchers_.empty() && calls_.of_clients() == 0; }
+
+ private:
+  Instance(std::shared_ptr<Server> server, Scope scope);
+
+  void act(Supervisor::Action action);
+  void launch();
+  void open();
+  void end_conversation();
+  void close();
+  void lose(const Failure& failure);
+  void set_failure(std::optional<Failure> failure);
+  std::optional<Failure> refusal();
+  void on_tick();
+  void check_health();
+  void on_idle();
+  void on_listed(ListingPtr listing);
+  void end_listing_wait();
+  void tell_of_listing();
+  void on_notice(const protocol::Message& notice, CallId carrier);
+  void on_log(const protocol::Message& notice, CallId carrier);
+  void tell_watchers(const protocol::Message& notice);
+  std::optional<Calls::Whose> whose_question(protocol::Json params, CallId carrier) const;
+
+  void on_message(const protocol::Message& message, CallId carrier) override;
+  void on_unreadable(const protocol::Remnant& remnant, CallId carrier) override;
+  void on_failed(CallId id, const Failure& failure) override;
+  void on_session_lost() override;
+  void on_notices_missed() override { list_again(nullptr); }
+  void on_lost(const Failure& failure) override;
+  std::span<const rpc::MirroredArgument> mirrored_arguments(std::string_view tool) const override;
+
+  void on_opened(protocol::Revision revision, Features features) override;
+  void on_open_failed(const Failure& failure) override { lose(failure); }
+  void on_relaunch_needed() override { act(supervisor_.relaunch(rpc::Clock::now())); }
+
+  QuestionPtr pose(protocol::Method method, protocol::Json params, CallId carrier,
+                   Question::OnSettled on_settled) override;
+  void list_again(rpc::Task then) override;
+
+  std::shared_ptr<Server> server_;
+  Scope scope_;
+  Supervisor supervisor_;
+  Supervisor::State counted_state_ = Supervisor::State::stopped;
+  std::unordered_map<OwnerId, Watcher*> watchers_;
+  Wishes wishes_;
+  Features features_;
+  ListingPtr listing_;
+  std::optional<Failure> failure_;
+  std::unordered_map<std::string, CallId> tasks_;
+
+  Calls calls_;
+  std::unique_ptr<Link> link_;
+  std::unique_ptr<Opening> opening_;
+  std::unique_ptr<Dialect> dialect_;
+  std::unique_ptr<Lister> lister_;
+
+  CallId health_check_ = 0;
+  bool heard_ = false;
+  bool has_served_ = false;  // a client's call, since the link was made
+  bool has_listed_ = false;
+  bool is_changing_ = false;  // the server has said that its lists have changed
+  bool resources_missed_ = false;
+  int quick_rejoins_ = 0;
+  rpc::TimePoint opened_at_;
+  rpc::TimePoint used_at_;
+  rpc::TimePoint listing_due_;
+  rpc::TimePoint changing_until_;
+  std::deque<protocol::OwnedMessage> early_requests_;
+
+  rpc::Timer supervision_;
+  rpc::Timer idleness_;
+  rpc::Timer listing_wait_;
+  rpc::Timer resources_changed_;
+  rpc::Guard guard_;
+};
+
+}  // namespace upstream

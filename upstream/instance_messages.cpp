@@ -1,0 +1,207 @@
+// What an instance hears from its server, and whom it tells.
+#include <fmt/format.h>
+
+#include "metrics/log.hpp"
+#include "upstream/instance.hpp"
+
+namespace upstream {
+namespace {
+
+using namespace std::chrono_literals;
+using protocol::ErrorCode;
+using protocol::Field;
+using protocol::Json;
+using protocol::Kind;
+using protocol::Message;
+using protocol::Method;
+
+constexpr auto time_to_gather_changes = 50ms;
+constexpr auto longest_wait_for_change = 2s;
+constexpr std::size_t most_tasks = 100'000;
+
+}  // namespace
+
+void Instance::on_message(const Message& message, CallId carrier) {
+  heard_ = true;
+  if (message.is_reply()) {
+    calls_.on_reply(message, carrier);
+  } else if (message.kind() == Kind::batch) {
+    for (const auto element : message[Field::root].elements()) {
+      const protocol::OwnedMessage member{element.text()};
+      if (link_ && member.flaw() == protocol::Flaw::none && member.kind() != Kind::batch)
+        on_message(member, carrier);
+    }
+  } else if (message.kind() == Kind::request && message.method() == Method::ping) {
+    link_->send_text(protocol::result(message[Field::id].text()));
+  } else if (dialect_ && dialect_->takes(message, carrier)) {
+    return;
+  } else if (message.kind() == Kind::request) {
+    early_requests_.emplace_back(message);  // on HTTP it may overtake the end of the handshake
+    if (early_requests_.size() > 16) early_requests_.pop_front();
+  } else {
+    on_notice(message, carrier);
+  }
+}
+
+void Instance::on_unreadable(const protocol::Remnant& remnant, CallId carrier) {
+  if (carrier != 0 || remnant.looks_like_message()) {
+    // Its content is a client's data, which stays out of the log.
+    logging::warning("{}: sent a message that {}", server_->name, describe(remnant.flaw));
+  } else {
+    logging::warning("{}: wrote something that is not MCP on its stdout, and should use stderr: {}",
+                     server_->name, remnant.head);
+  }
+  if (const auto id = remnant.id();
+      remnant.looks_like_message() && remnant.looks_like_request() && !id.empty()) {
+    link_->send_text(protocol::error(id, error_for(remnant.flaw)));
+  }
+  calls_.on_unreadable(remnant, carrier);
+}
+
+void Instance::on_notice(const Message& notice, CallId carrier) {
+  switch (notice.method()) {
+    case Method::progress:
+      if (!calls_.on_progress(notice)) tell_watchers(notice);  // it may be a task's
+      break;
+    case Method::log: on_log(notice, carrier); break;
+    case Method::tools_changed:
+    case Method::prompts_changed:
+      if (!lister_) break;
+      if (!std::exchange(is_changing_, true)) changing_until_ = rpc::Clock::now() + longest_wait_for_change;
+      lister_->refresh();
+      break;
+    case Method::resources_changed:
+      resources_changed_.no_later_than(rpc::Clock::now() + time_to_gather_changes);
+      break;
+    case Method::resource_updated:
+    case Method::task_status:
+    case Method::task_changed:
+    case Method::elicitation_complete: tell_watchers(notice); break;
+    default: on_log(notice, carrier);  // an unknown notice is as private as a log message
+  }
+}
+
+void Instance::on_log(const Message& notice, CallId carrier) {
+  const auto whose = calls_.whose(carrier);
+  if (!whose) return;
+  if (whose->is_certain) {
+    whose->request->on_notice(notice);
+  } else if (const auto watcher = watchers_.find(whose->owner); watcher != watchers_.end()) {
+    watcher->second->on_notice(*this, notice);
+  } else if (whose->owner == 0 && scope_.serves != config::Isolation::shared) {
+    tell_watchers(notice);  // they are all one client's
+  }
+}
+
+void Instance::tell_watchers(const Message& notice) {
+  for (const auto& [owner, watcher] : watchers_) watcher->on_notice(*this, notice);
+}
+
+std::optional<Calls::Whose> Instance::whose_question(Json params, CallId carrier) const {
+  const auto task = params["_meta"][path_of(Field::related_task).key]["taskId"].string();
+  for (const auto& [owner, watcher] : watchers_) {
+    if (!task.empty() && watcher->owns_task(*this, task))
+      return Calls::Whose{owner, calls_.request_of(owner)};
+  }
+  auto whose = calls_.whose(carrier);
+  if (!whose || whose->owner != 0) return whose;
+  // Outside any call, it is certain only where no other session could be meant.
+  if (watchers_.size() != 1 || scope_.serves == config::Isolation::shared) return std::nullopt;
+  return Calls::Whose{watchers_.begin()->first};
+}
+
+QuestionPtr Instance::pose(Method method, Json params, CallId carrier, Question::OnSettled on_settled) {
+  const auto whose = whose_question(params, carrier).value_or(Calls::Whose{});
+  const auto id = whose.request != nullptr ? whose.request->flight.id : 0;
+  calls_.begin_asking(id, whose.owner);
+  auto question = std::make_shared<Question>(
+      method, params,
+      guard_([this, id, owner = whose.owner, then = std::move(on_settled)](Json result, Json error) {
+        calls_.end_asking(id, owner);
+        heard_ = true;
+        then(result, error);
+      }));
+
+  const auto watcher = watchers_.find(whose.owner);
+  if (method == Method::roots_list && !server_->settings.roots) {
+    question->refuse(
+        ErrorCode::method_not_found,
+        fmt::format("The gateway passes on roots only with servers.{}.roots = true.", server_->name));
+  } else if (whose.request != nullptr) {
+    whose.request->on_question(question);
+  } else if (watcher != watchers_.end()) {
+    watcher->second->on_question(*this, question);
+  } else {
+    logging::warning("{}: its {} was refused, since it cannot be told whose it is", server_->name,
+                     name_of(method));
+    question->refuse(
+        ErrorCode::internal_error,
+        fmt::format("The gateway cannot tell which client this request is for. To give each session its own "
+                    "server, set servers.{}.isolation = \"session\".",
+                    server_->name));
+  }
+  return question;
+}
+
+void Instance::note_task(const std::string& id, CallId call) {
+  tasks_[id] = call;
+  if (tasks_.size() < 2 * most_tasks) return;
+  std::vector<CallId> calls;
+  for (const auto& [task, holder] : tasks_) calls.push_back(holder);
+  std::ranges::nth_element(calls, calls.begin() + most_tasks);
+  std::erase_if(tasks_, [&](const auto& task) { return task.second < calls[most_tasks]; });
+}
+
+bool Instance::holds_task(const std::string& id, CallId call) const {
+  const auto found = tasks_.find(id);
+  return found != tasks_.end() && found->second == call;
+}
+
+void Instance::list_again(rpc::Task then) {
+  if (lister_) lister_->refresh(std::move(then));
+  if (features_.resources_change)
+    resources_changed_.no_later_than(rpc::Clock::now() + time_to_gather_changes);
+}
+
+void Instance::on_listed(ListingPtr listing) {
+  is_changing_ = false;
+  if (listing) {
+    const bool is_news = !listing_ || *listing != *listing_;
+    const bool is_first = !std::exchange(has_listed_, true);
+    for (const auto& remark : listing->remarks) {
+      if (is_news || is_first) logging::warning("{}: {}", server_->name, remark);
+    }
+    // What a client's calls have brought about is that client's own.
+    auto shared = server_->note_listing(*wishes_.offer, std::move(listing), !has_served_);
+    if (is_news) listing_ = std::move(shared);
+  }
+  end_listing_wait();
+}
+
+void Instance::end_listing_wait() {
+  listing_wait_.cancel();
+  if (!listing_ && state() == Supervisor::State::starting) listing_ = server_->likely_listing();
+  tell_of_listing();
+}
+
+void Instance::tell_of_listing() {
+  for (const auto& [owner, watcher] : watchers_) watcher->on_listing(*this);
+}
+
+const ListingPtr& Instance::known_listing() {
+  if (!listing_ && wishes_.offer && (listing_ = server_->stock_listing(*wishes_.offer))) tell_of_listing();
+  return listing_;
+}
+
+rpc::TimePoint Instance::await_listing(Need need) {
+  if (!known_listing() || (need == Need::fresh_listing && !has_listed_)) start();
+  if (listing_wait_.is_set() && (!listing_ || need == Need::fresh_listing)) return listing_due_;
+  return is_changing_ ? changing_until_ : rpc::TimePoint{};
+}
+
+std::span<const rpc::MirroredArgument> Instance::mirrored_arguments(std::string_view tool) const {
+  const auto* entry = listing_ ? listing_->tool(tool) : nullptr;
+  return entry != nullptr ? entry->mirrored : std::span<const rpc::MirroredArgument>{};
+}
+
+}  // namespace upstream
