@@ -1,0 +1,76 @@
+// The merged tools and prompts of one set of listings, with every name and verdict settled.
+//
+// It never changes once built, and sessions that see the same listings share one.
+#pragma once
+
+#include <array>
+#include <boost/unordered/unordered_flat_map.hpp>
+#include <map>
+
+#include "gateway/setup.hpp"
+#include "metrics/metrics.hpp"
+#include "protocol/splice.hpp"
+#include "upstream/listing.hpp"
+
+namespace gateway {
+
+struct Route {
+  Seat seat;
+  const upstream::Entry* entry;
+  std::string name;                           // as clients see it
+  std::optional<std::string> hidden_by;       // the rule
+  mutable metrics::Series* series = nullptr;  // found at its first use
+};
+
+// How one kind of client needs a definition changed. It returns false to leave the entry out.
+using Adapter = bool (*)(const upstream::Entry& entry, protocol::Splice& definition);
+
+// The tools, or the prompts.
+class Section {
+ public:
+  Section(const Setup& setup, const std::vector<upstream::ListingPtr>& listings,
+          protocol::Method list_method);
+  Section(const Section&) = delete;
+  Section& operator=(const Section&) = delete;
+
+  // Hidden ones too, by server and then in the server's own order.
+  const std::vector<Route>& routes() const { return routes_; }
+  const Route* find(std::string_view name) const;
+  // The reply to a list request, built once for each adapter.
+  const protocol::Message& list(Adapter adapter) const;
+  // Equal for sections that clients cannot tell apart.
+  std::size_t fingerprint() const { return fingerprint_; }
+
+ private:
+  void settle_names(const Setup& setup);
+
+  protocol::Method list_method_;
+  std::vector<Route> routes_;
+  boost::unordered_flat_map<std::string_view, const Route*, std::hash<std::string_view>> by_name_;
+  std::size_t fingerprint_ = 0;
+  mutable std::map<Adapter, protocol::OwnedMessage> lists_;
+  std::map<const Route*, std::string> moved_apps_;  // tools whose ui:// resource another server has too
+  std::map<std::string, Seat, std::less<>> app_owners_;
+
+  friend class Catalogue;
+};
+
+class Catalogue {
+ public:
+  // A listing is null for a server that has none yet.
+  Catalogue(SetupPtr setup, std::vector<upstream::ListingPtr> listings);
+
+  // The server whose tool names this ui:// resource.
+  std::optional<Seat> app_owner(std::string_view uri) const;
+  // Each `allow` or `deny` pattern that matches nothing, in words.
+  std::vector<std::string> unmatched_patterns() const;
+
+  const SetupPtr setup;
+  const std::vector<upstream::ListingPtr> listings;
+  const Section tools;
+  const Section prompts;
+};
+
+using CataloguePtr = std::shared_ptr<const Catalogue>;
+
+}  // namespace gateway

@@ -1,0 +1,250 @@
+#include "gateway/session.hpp"
+
+#include <fmt/format.h>
+
+#include "gateway/gateway.hpp"
+#include "gateway/router.hpp"
+
+namespace gateway {
+
+using protocol::Field;
+using protocol::Json;
+using protocol::Message;
+using protocol::Method;
+using upstream::Instance;
+using upstream::Topic;
+
+Session::Session(Gateway& gateway, Client& client, Kind kind)
+    : gateway_{gateway},
+      client_{client},
+      kind_{kind},
+      id_{gateway.add(*this)},
+      review_{gateway.loop(), [this] { review(); }} {
+  reseat();
+}
+
+Session::~Session() {
+  cancel_all("the session has ended");
+  for (const auto& instance : instances_) instance->unwatch(id_);
+  gateway_.remove(*this);
+}
+
+void Session::reseat() {
+  const auto former = std::exchange(instances_, {});
+  const auto former_setup = std::exchange(setup_, gateway_.setup());
+  for (Seat seat = 0; seat < setup_->servers.size(); ++seat) {
+    const auto was = former_setup ? former_setup->seat_of(setup_->rules(seat).name) : std::nullopt;
+    const bool is_same = was && &former[*was]->server() == setup_->servers[seat].get();
+    instances_.push_back(is_same ? former[*was] : gateway_.instance_for(*this, seat));
+  }
+  for (const auto& instance : former) instance->unwatch(id_);
+  for (const auto& instance : instances_) {
+    instance->watch(id_, *this);
+    if (peer_) instance->offer(peer_);
+    if (log_level_) instance->want_logs(*log_level_);
+  }
+  is_stale_ = true;
+  if (!former_setup) return;
+  for (auto* watch : watches_) watch->reseat();
+  review_.in({});
+  announce(Method::resources_changed);
+}
+
+void Session::introduce(const std::shared_ptr<const protocol::Peer>& peer) {
+  if (peer_) return;
+  peer_ = peer;
+  is_stale_ = true;
+  for (const auto& instance : instances_) instance->offer(peer);
+}
+
+void Session::call(const Message& request, protocol::Caller caller, std::unique_ptr<Reply> reply) {
+  introduce(caller.peer);
+  const bool has_room =
+      !setup_->config.limits.bytes.is_spent(&client_.account) && calls_.size() < upstream::Calls::most;
+  auto& call = *new Call{*this, request, std::move(caller), std::move(reply)};
+  calls_.push_back(call);
+  gateway_.count_call(1);
+  if (has_room) {
+    route(call);
+  } else {
+    call.fail(
+        "This client has 10,000 calls in flight, or its messages fill its share of limits.memory. Try again "
+        "later.",
+        metrics::Outcome::denied);
+  }
+}
+
+void Session::destroy(Call& call) {
+  calls_.erase(calls_.iterator_to(call));
+  delete &call;
+  gateway_.count_call(-1);
+}
+
+void Session::cancel(Json id, std::string_view reason) {
+  const auto found = std::ranges::find_if(calls_, [&](const Call& call) { return call.reply().answers(id); });
+  if (found != calls_.end()) found->cancel(reason);
+}
+
+void Session::cancel_all(std::string_view reason) {
+  while (!calls_.empty()) calls_.front().cancel(reason);
+}
+
+void Session::want_logs(protocol::LogLevel level) {
+  log_level_ = level;
+  for (const auto& instance : instances_) instance->want_logs(level);
+}
+
+void Session::announce_roots() {
+  for (const auto& instance : instances_) instance->announce_roots();
+}
+
+std::string Session::instructions() const {
+  std::string index;
+  std::string sections;
+  for (Seat seat = 0; seat < seats(); ++seat) {
+    const auto& rules = setup_->rules(seat);
+    const auto& listing = instances_[seat]->known_listing();
+    const auto said = rules.instructions.value_or(listing ? listing->features.instructions : "");
+    index += fmt::format("{}{}", index.empty() ? "" : ", ", rules.name);
+    if (!rules.prefix.empty()) index += fmt::format(" ({}__*)", rules.prefix);
+    if (!said.empty()) sections += fmt::format("\n\n## {}\n\n{}", rules.name, said);
+  }
+  // The index comes first, since some apps keep only the start.
+  return index.empty() ? "" : fmt::format("This gateway merges these MCP servers: {}.{}", index, sections);
+}
+
+const CataloguePtr& Session::catalogue() {
+  if (std::exchange(is_stale_, false)) {
+    std::vector<upstream::ListingPtr> listings(seats());
+    std::ranges::transform(instances_, listings.begin(),
+                           [](const auto& instance) { return instance->known_listing(); });
+    catalogue_ = gateway_.catalogue_for(std::move(listings));
+    if (!announced_) announced_ = catalogue_;
+  }
+  return catalogue_;
+}
+
+UriOwners& Session::uris() { return *(uris_ ? uris_ : uris_ = std::make_unique<UriOwners>()); }
+
+void Session::wait(Call& call, rpc::TimePoint until) {
+  call.is_waiting = true;
+  review_.no_later_than(until);
+}
+
+void Session::on_listing(Instance& /*instance*/) {
+  is_stale_ = true;
+  if (announced_ || has_calls()) review_.in({});
+}
+
+void Session::review() {
+  std::vector<rpc::Task> waiting;
+  for (auto& call : calls_) {
+    if (std::exchange(call.is_waiting, false)) waiting.emplace_back(call.guard()([&call] { route(call); }));
+  }
+  if (announced_) {
+    const auto former = std::exchange(announced_, catalogue());
+    if (former->tools.fingerprint() != announced_->tools.fingerprint()) announce(Method::tools_changed);
+    if (former->prompts.fingerprint() != announced_->prompts.fingerprint()) announce(Method::prompts_changed);
+  }
+  for (const auto& resume : waiting) resume();
+}
+
+void Session::announce(Method change) {
+  const protocol::OwnedMessage notice{protocol::notification(change)};
+  for (auto* watch : watches_) {
+    protocol::Splice text{notice};
+    watch->notify(notice, text);
+  }
+}
+
+void Session::on_notice(Instance& instance, const Message& notice) {
+  for (auto* watch : watches_) {
+    protocol::Splice text{notice};
+    if (show_notice(instance, notice, *watch, text)) watch->notify(notice, text);
+  }
+}
+
+bool Session::show_notice(const Instance& instance, const Message& notice, const Watch& watch,
+                          protocol::Splice& text) const {
+  const auto show_subscribed = [&](Topic topic, Json own) {
+    const auto shown = watch.subscribed_as(topic, instance, own.string());
+    if (shown && !own.is(*shown)) text.replace(own, text.keep(protocol::quote(*shown)));
+    return shown.has_value();
+  };
+  switch (notice.method()) {
+    case Method::resource_updated:
+      return !setup_->rules(*seat_of(instance.server().name))
+                  .resources.hides_uri(notice[Field::uri].string()) &&
+             show_subscribed(Topic::resource, notice[Field::uri]);
+    case Method::task_changed: return show_subscribed(Topic::task, notice[Field::task_id]);
+    case Method::task_status:
+      return owns_task(instance, notice[Field::task_id].string()) &&
+             show_task(instance, notice[Field::task_id], text);
+    case Method::progress: {
+      const auto* task =
+          client_.tasks.find_by_progress(instance, notice[Field::progress_of].integer().value_or(0));
+      if (task == nullptr || task->session != id_ || task->progress_token.empty()) return false;
+      text.replace(notice[Field::progress_of], task->progress_token);
+      break;
+    }
+    default: break;
+  }
+  return show_task(instance, notice[Field::related_task]["taskId"], text);
+}
+
+void Session::on_question(Instance& instance, const upstream::QuestionPtr& question) {
+  const auto watch = std::ranges::find_if(watches_, &Watch::takes_questions);
+  if (watch != watches_.end()) {
+    (*watch)->ask(show_question(instance, question));
+  } else {
+    question->refuse(protocol::ErrorCode::internal_error,
+                     "The client can be asked only during one of its calls.");
+  }
+}
+
+bool Session::owns_task(const Instance& instance, const std::string& task) const {
+  const auto* found = client_.tasks.find(instance, task);
+  return found != nullptr && found->session == id_;
+}
+
+bool Session::show_task(const Instance& instance, Json own_id, protocol::Splice& text) const {
+  if (!own_id) return true;
+  const auto* task = client_.tasks.find(instance, own_id.string());
+  if (task != nullptr) text.replace(own_id, text.keep(protocol::quote(task->id)));
+  return task != nullptr;
+}
+
+upstream::QuestionPtr Session::show_question(const Instance& instance,
+                                             const upstream::QuestionPtr& question) const {
+  const auto related_task = [](Json object) {
+    return object["_meta"][path_of(Field::related_task).key]["taskId"];
+  };
+  const auto own_id = related_task(Json{question->params});
+  protocol::Splice params{question->params};
+  if (!own_id || !show_task(instance, own_id, params)) return question;
+
+  // The answer names the task too, and must do so by the server's id.
+  auto shown = std::make_shared<upstream::Question>(
+      question->method, Json{params.str()}, [=, own = std::string{own_id.text()}](Json result, Json error) {
+        protocol::Splice answer{result.text()};
+        answer.replace(related_task(result), own);
+        if (result) question->answer(Json{answer.str()});
+        if (error) question->refuse(error);
+      });
+  question->on_withdrawn = [weak = std::weak_ptr{shown}] {
+    if (const auto open = weak.lock()) open->withdraw();
+  };
+  return shown;
+}
+
+bool Session::claim_link(const Instance& instance, Json uri) {
+  // A server without resources can only be pointing elsewhere.
+  if (!instance.listing() || !instance.listing()->features.resources) return true;
+  const auto text = uri.string();
+  const auto& server = instance.server().name;
+  const auto app_owner = catalogue()->app_owner(text);
+  return app_owner ? setup_->rules(*app_owner).name == server
+                   : uris().claim(server, text, UriOwners::Claim::linked);
+}
+
+}  // namespace gateway

@@ -1,0 +1,96 @@
+// One conversation of a client: its instances, its catalogue, its calls and its watches.
+#pragma once
+
+#include <boost/intrusive/list.hpp>
+
+#include "gateway/call.hpp"
+#include "gateway/client.hpp"
+#include "gateway/uris.hpp"
+#include "gateway/watch.hpp"
+
+namespace gateway {
+
+class Gateway;
+
+class Session final : private upstream::Instance::Watcher {
+ public:
+  enum class Kind : std::uint8_t {
+    sole,      // the only one that this gateway will have, as on stdio: every instance is its own
+    named,     // one of many, which its client opens and ends
+    implicit,  // all that a client sends without a session
+  };
+
+  Session(Gateway& gateway, Client& client, Kind kind);
+  Session(const Session&) = delete;
+  Session& operator=(const Session&) = delete;
+  ~Session();
+
+  // What the front does with it. Instances that are the session's own wait for the introduction.
+  void introduce(const std::shared_ptr<const protocol::Peer>& peer);
+  void call(const protocol::Message& request, protocol::Caller caller, std::unique_ptr<Reply> reply);
+  void cancel(protocol::Json id, std::string_view reason);
+  void cancel_all(std::string_view reason);
+  void want_logs(protocol::LogLevel level);
+  void announce_roots();
+  // An index of the servers, and then what each is known to say of itself. It waits for none.
+  std::string instructions() const;
+  bool has_calls() const { return !calls_.empty(); }
+
+  Gateway& gateway() const { return gateway_; }
+  Client& client() const { return client_; }
+  Kind kind() const { return kind_; }
+  upstream::OwnerId id() const { return id_; }
+  const Setup& setup() const { return *setup_; }
+  std::size_t seats() const { return instances_.size(); }
+  std::optional<Seat> seat_of(std::string_view server) const { return setup_->seat_of(server); }
+  const std::shared_ptr<upstream::Instance>& instance(Seat seat) const { return instances_[seat]; }
+  // From here on, watches hear of changes to it.
+  const CataloguePtr& catalogue();
+  UriOwners& uris();
+
+  // Has the router run again for the call when a listing changes, or at the latest by `until`.
+  void wait(Call& call, rpc::TimePoint until);
+  void destroy(Call& call);
+  // Takes up the gateway's present setup. Calls in flight finish where they are.
+  void reseat();
+
+  // Whether the client may be given this link as it is, and not as an alias.
+  bool claim_link(const upstream::Instance& instance, protocol::Json uri);
+  // Puts the client's id for a task in place of the server's. Returns false if the task is another's.
+  bool show_task(const upstream::Instance& instance, protocol::Json own_id, protocol::Splice& text) const;
+  upstream::QuestionPtr show_question(const upstream::Instance& instance,
+                                      const upstream::QuestionPtr& question) const;
+
+  void add(Watch& watch) { watches_.push_back(&watch); }
+  void remove(Watch& watch) { std::erase(watches_, &watch); }
+
+ private:
+  void on_listing(upstream::Instance& instance) override;
+  void on_notice(upstream::Instance& instance, const protocol::Message& notice) override;
+  void on_question(upstream::Instance& instance, const upstream::QuestionPtr& question) override;
+  bool owns_task(const upstream::Instance& instance, const std::string& task) const override;
+
+  void review();
+  void announce(protocol::Method change);
+  // Edits a notice for one watch. Returns false if that watch is not to have it.
+  bool show_notice(const upstream::Instance& instance, const protocol::Message& notice, const Watch& watch,
+                   protocol::Splice& text) const;
+
+  Gateway& gateway_;
+  Client& client_;
+  Kind kind_;
+  upstream::OwnerId id_;
+  SetupPtr setup_;
+  std::vector<std::shared_ptr<upstream::Instance>> instances_;  // by seat
+  std::shared_ptr<const protocol::Peer> peer_;
+  std::optional<protocol::LogLevel> log_level_;
+  CataloguePtr catalogue_;
+  CataloguePtr announced_;  // the latest that the client can know of
+  bool is_stale_ = true;
+  boost::intrusive::list<Call> calls_;  // owned
+  std::vector<Watch*> watches_;
+  std::unique_ptr<UriOwners> uris_;
+  rpc::Timer review_;
+};
+
+}  // namespace gateway
