@@ -36,9 +36,7 @@ target_compile_definitions(common INTERFACE MCP_GATEWAY_VERSION="${PROJECT_VERSI
 
 # One target for each folder, lowest first. Each links only to those before it.
 foreach(folder protocol os rpc config metrics auth store upstream gateway front app examples)
-  if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
   add_subdirectory(${folder})
-  endif()
 endforeach()
 
 if(MCP_GATEWAY_TESTS)

@@ -1,0 +1,77 @@
+// The command line.
+#include <CLI/CLI.hpp>
+
+#include "app/commands.hpp"
+#include "app/terminal.hpp"
+#include "metrics/log.hpp"
+#include "os/keeper.hpp"
+#include "os/orders.hpp"
+
+namespace app {
+namespace {
+
+int run(int argc, char** argv) {
+  Options options;
+  auto* chosen = &serve;
+  CLI::App cli{"Many MCP servers behind one stdio or HTTP entry. Without a command, it serves on stdio.",
+               "mcp-gateway"};
+  cli.set_version_flag("--version", "mcp-gateway " MCP_GATEWAY_VERSION);
+  cli.add_option("--config", options.config,
+                 "Default: $MCP_GATEWAY_CONFIG, or ~/.config/mcp-gateway/gateway.toml")
+      ->type_name("FILE");
+  cli.fallthrough()->require_subcommand(0, 1);
+
+  const auto command = [&](const char* name, auto* function, const char* description) {
+    return cli.add_subcommand(name, description)->callback([&chosen, function] { chosen = function; });
+  };
+  const auto report = [&](const char* name, auto* function, const char* description) {
+    auto* added = command(name, function, description);
+    added->add_flag("--json", options.json, "Print JSON");
+    return added;
+  };
+
+  std::string address;
+  const auto* http =
+      command("serve", serve, "Speak MCP on stdin and stdout, or over HTTP")
+          ->add_option("--http", address,
+                       "Serve at http://HOST:PORT/mcp; default: http.listen, or 127.0.0.1:8627")
+          ->type_name("[[HOST:]PORT]")
+          ->expected(0, 1);
+  report("check", check, "Validate the config; start nothing");
+  report("tools", tools, "List the merged tools")
+      ->add_flag("--all", options.all, "Add hidden tools, with the rule that hides each");
+
+  auto* calling = report("call", call, "Call one tool, through the same rules");
+  calling->add_option("TOOL", options.name, "Its name, as `tools` shows it")->required();
+  calling->add_option("JSON", options.arguments, "Its arguments, as an object; - reads them from stdin");
+
+  auto* making =
+      report("token", token, "Make a bearer token for a new client, and add the client to the config");
+  making->add_option("CLIENT", options.name, "The client's name")->required();
+  making->add_flag("--dry-run", options.dry_run, "Show the change, and make none");
+
+  try {
+    cli.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return cli.exit(error) == 0 ? done : wrong_usage;
+  }
+  if (http->count() > 0) options.http = address;
+  return chosen(options);
+}
+
+}  // namespace
+}  // namespace app
+
+int main(int argc, char** argv) try {
+  if (argc == 1 && argv[0] == os::keeper_name) return os::run_keeper();
+  os::prepare_process();
+  const int status = app::run(argc, argv);
+  logging::flush();
+  return status;
+} catch (const config::Error& error) {
+  app::complain(error.what());
+  return app::wrong_usage;
+} catch (const std::exception& error) {
+  app::complain(error.what());
+  return app::work_failed;
+}

@@ -1,0 +1,25 @@
+// The bearer tokens of [clients].
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <unordered_map>
+
+namespace auth {
+
+std::string make_token();
+// As `token_sha256` has it.
+std::string digest_of(std::string_view token);
+
+// Only digests are kept and compared, so the time that a look-up takes tells nothing of a token.
+class Tokens {
+ public:
+  void add(const std::string& digest, const std::string& client) { clients_.emplace(digest, client); }
+  // The client whose token is in this Authorization header, or null.
+  const std::string* client_for(std::string_view authorization) const;
+
+ private:
+  std::unordered_map<std::string, std::string> clients_;
+};
+
+}  // namespace auth

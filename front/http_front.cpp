@@ -1,0 +1,94 @@
+#include "front/http_front.hpp"
+
+#include <fmt/format.h>
+
+#include "rpc/crypto.hpp"
+
+namespace front {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr auto time_to_flush = 2s;
+
+std::optional<rpc::Tls> tls_for(const config::Http& http) try {
+  return http.tls ? std::optional{rpc::Tls::for_server(http.tls->chain, http.tls->key)} : std::nullopt;
+} catch (const std::runtime_error& error) {
+  throw config::Error{fmt::format("http.tls: {}.", error.what())};
+}
+
+}  // namespace
+
+HttpFront::HttpFront(gateway::Gateway& gateway, const rpc::Address& address)
+    : gateway_{gateway},
+      access_{gateway.config(), address},
+      has_tls_{gateway.config().http.tls},
+      patience_{gateway.loop(), [this] { stop(); }},
+      server_{gateway.loop(), address, tls_for(gateway.config().http),
+              [this](rpc::HttpConnection& connection) { return make_http_handler(*this, connection); }} {}
+
+HttpFront::~HttpFront() = default;
+
+std::string HttpFront::url() const {
+  return fmt::format("{}://{}/mcp", has_tls_ ? "https" : "http", server_.address().text());
+}
+
+HttpSession* HttpFront::open_session(gateway::Client& client, std::string& id) {
+  if (sessions_.size() >= gateway_.config().limits.sessions) return nullptr;
+  const auto entry = sessions_.try_emplace(id = rpc::unguessable_id()).first;
+  entry->second = std::make_unique<HttpSession>(gateway_, client, replay_,
+                                                [this, &key = entry->first] { close_session(key); });
+  return entry->second.get();
+}
+
+HttpSession* HttpFront::find_session(std::string_view id, const gateway::Client& client) {
+  const auto found = sessions_.find(id);
+  return found != sessions_.end() && &found->second->client() == &client ? found->second.get() : nullptr;
+}
+
+void HttpFront::close_session(std::string_view id) { sessions_.erase(sessions_.find(id)); }
+
+HttpFront::Sessionless::Sessionless(gateway::Gateway& gateway, gateway::Client& client, rpc::Task on_idle)
+    : session{gateway, client, gateway::Session::Kind::implicit},
+      idleness{gateway.loop(), [this, on_idle = std::move(on_idle)] {
+                 session.has_calls() || era.is_listening() ? touch() : on_idle();
+               }} {}
+
+void HttpFront::Sessionless::touch() { idleness.in(session.setup().config.http.session_idle); }
+
+HttpFront::Sessionless& HttpFront::sessionless(gateway::Client& client) {
+  auto& entry = sessionless_[&client];
+  if (!entry)
+    entry = std::make_unique<Sessionless>(gateway_, client, [this, &client] { sessionless_.erase(&client); });
+  entry->touch();
+  return *entry;
+}
+
+// The port stays open meanwhile: a call may need its client's answer, which comes as a new request.
+void HttpFront::drain(rpc::Task on_done) {
+  is_draining_ = true;
+  on_done_ = std::move(on_done);
+  patience_.in(gateway_.config().http.drain);
+  gateway_.when_no_calls(guard_([this] {
+    if (!is_stopping_) stop();
+  }));
+}
+
+void HttpFront::stop() {
+  const auto finish = [this] {
+    if (--awaited_ == 0) on_done_();
+  };
+  if (std::exchange(is_stopping_, true)) {
+    if (std::exchange(is_flushing_, false)) finish();
+    return;
+  }
+  awaited_ = 2;
+  is_flushing_ = true;
+  gateway_.stop(guard_(finish));
+  sessions_.clear();
+  sessionless_.clear();
+  patience_.in(time_to_flush);
+  server_.drain(guard_([this] { stop(); }));
+}
+
+}  // namespace front

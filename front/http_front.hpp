@@ -1,0 +1,72 @@
+// Serves many clients over Streamable HTTP at /mcp, in both eras.
+#pragma once
+
+#include <unordered_map>
+
+#include "front/access.hpp"
+#include "front/http_session.hpp"
+#include "front/stateless_era.hpp"
+
+namespace front {
+
+class HttpRequest;
+
+class HttpFront {
+ public:
+  // Throws config::Error for settings that are unsafe or unusable, and rpc::CannotListen.
+  HttpFront(gateway::Gateway& gateway, const rpc::Address& address);
+  ~HttpFront();
+
+  std::string url() const;
+
+  // Refuses new calls, lets those in flight finish for up to `http.drain`, and stops.
+  void drain(rpc::Task on_done);
+  // Ends the wait for calls in flight.
+  void hurry() { patience_.in({}); }
+  bool is_ready() const { return !is_draining_; }
+
+ private:
+  friend class HttpRequest;
+
+  // All that one client sends without a session.
+  struct Sessionless {
+    Sessionless(gateway::Gateway& gateway, gateway::Client& client, rpc::Task on_idle);
+    void touch();
+
+    gateway::Session session;
+    StatelessEra era{session};
+    rpc::Timer idleness;
+  };
+
+  struct StringHash {
+    using is_transparent = void;
+    std::size_t operator()(std::string_view text) const { return std::hash<std::string_view>{}(text); }
+  };
+
+  // Null at the limit on sessions.
+  HttpSession* open_session(gateway::Client& client, std::string& id);
+  // Null unless it exists and is this client's.
+  HttpSession* find_session(std::string_view id, const gateway::Client& client);
+  void close_session(std::string_view id);
+  Sessionless& sessionless(gateway::Client& client);
+  void stop();
+
+  gateway::Gateway& gateway_;
+  Access access_;
+  protocol::Account replay_;
+  std::unordered_map<std::string, std::unique_ptr<HttpSession>, StringHash, std::equal_to<>> sessions_;
+  std::unordered_map<const gateway::Client*, std::unique_ptr<Sessionless>> sessionless_;
+  bool has_tls_;
+  bool is_draining_ = false;
+  bool is_stopping_ = false;
+  bool is_flushing_ = false;
+  int awaited_ = 0;  // of two: the children, and the last responses
+  rpc::Task on_done_;
+  rpc::Timer patience_;
+  rpc::Guard guard_;
+  rpc::HttpServer server_;
+};
+
+std::unique_ptr<rpc::HttpHandler> make_http_handler(HttpFront& front, rpc::HttpConnection& connection);
+
+}  // namespace front

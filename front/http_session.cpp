@@ -1,0 +1,179 @@
+#include "front/http_session.hpp"
+
+#include <fmt/format.h>
+
+namespace front {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr std::size_t most_event_bytes = 1 << 20;
+constexpr std::size_t bytes_for_each_event = 96;
+constexpr auto time_to_resume = 5min;
+
+}  // namespace
+
+// An event's id is "STREAM-NUMBER". The standing stream is 0.
+class HttpSession::EventStream final : public HttpOutlet, public std::enable_shared_from_this<EventStream> {
+ public:
+  EventStream(HttpSession& session, std::uint64_t number, std::string_view request_id)
+      : HttpOutlet{session.session_.gateway().budget()},
+        session_{&session},
+        number_{number},
+        request_id_{request_id} {
+    is_stream_ = number == 0;  // what comes before the first GET waits for it
+  }
+  ~EventStream() override { end(); }
+
+  std::uint64_t delivered() const { return delivered_; }
+
+  void resume(rpc::HttpConnection& connection, std::string headers, std::uint64_t after) {
+    close_stream();  // each message goes on one connection only
+    attach(connection, {}, std::move(headers));
+    delivered_ = after;
+    open_stream();
+    for (const auto& event : session_->events_) {
+      if (event.stream != number_ || event.number <= after) continue;
+      protocol::Splice text{event.text};
+      write(event.number, text);
+      if (event.is_last) close_stream();
+    }
+  }
+
+  void finish(protocol::Splice& reply, int status) override {
+    HttpOutlet::finish(reply, status);
+    end();
+  }
+
+  void abandon() override {
+    HttpOutlet::abandon();
+    end();
+  }
+
+  void end() {
+    if (session_ == nullptr) return;
+    if (is_stream_) session_->streams_.erase(number_);
+    std::exchange(session_, nullptr)->touch();
+  }
+
+ private:
+  void on_stream_opened() override {
+    if (session_ == nullptr) return;
+    session_->streams_[number_] = this;
+    // An id before any message lets the client resume from the start. Earlier clients choke on empty data.
+    protocol::Splice nothing{std::string_view{""}};
+    if (session_->era_->revision() >= protocol::Revision::v2025_11_25) write(delivered_, nothing);
+  }
+
+  void write(std::uint64_t event, protocol::Splice& message) {
+    if (is_attached()) delivered_ = event;
+    write_event(fmt::format("{}-{}", number_, event), message);
+  }
+
+  void send_event(protocol::Splice& message, bool is_last) override {
+    if (session_ == nullptr) return;
+    const auto event = ++session_->last_event_;
+    const auto room = session_->session_.gateway().budget().memory / 8;
+    // A large message is worth keeping only if it has not been sent.
+    const bool fits = message.size() <= (is_attached() ? most_event_bytes : room) &&
+                      session_->replay_.held + message.size() <= room;
+    write(event, message);
+    if (fits) {
+      session_->keep({number_, event, message.str(), is_last, rpc::Clock::now()});
+    } else if (is_last) {
+      const protocol::Error lost{protocol::ErrorCode::internal_error,
+                                 "The call has run, but its reply was too large to keep."};
+      session_->keep({number_, event, protocol::error(request_id_, lost), true, rpc::Clock::now()});
+    }
+  }
+
+  HttpSession* session_;  // null once ended
+  std::uint64_t number_;
+  std::string request_id_;
+  std::uint64_t delivered_ = 0;
+};
+
+HttpSession::HttpSession(gateway::Gateway& gateway, gateway::Client& client, protocol::Account& replay,
+                         rpc::Task on_idle)
+    : replay_{replay},
+      on_idle_{std::move(on_idle)},
+      session_{gateway, client, gateway::Session::Kind::named},
+      standing_{std::make_shared<EventStream>(*this, 0, "")},
+      era_{std::in_place, session_, standing_},
+      timer_{gateway.loop(), [this] { on_timer(); }} {
+  touch();
+}
+
+HttpSession::~HttpSession() {
+  era_.reset();
+  standing_->abandon();
+  while (!streams_.empty()) streams_.begin()->second->end();
+  replay_.held -= event_bytes_;
+  session_.gateway().loop().tidy_soon();
+}
+
+std::shared_ptr<HttpOutlet> HttpSession::outlet_for(protocol::Json id) {
+  return std::make_shared<EventStream>(*this, ++last_stream_, id.text());
+}
+
+std::shared_ptr<HttpOutlet> HttpSession::stream_for(std::string_view last_event_id,
+                                                    rpc::HttpConnection& connection, std::string headers) {
+  touch();
+  const auto dash = std::min(last_event_id.find('-'), last_event_id.size());
+  const auto number = protocol::Json{last_event_id.substr(0, dash)}.integer().value_or(0);
+  const auto after = protocol::Json{last_event_id.substr(std::min(dash + 1, last_event_id.size()))}.integer();
+
+  std::shared_ptr<EventStream> stream = standing_;
+  const auto ends_it = [&](const Event& event) {
+    return std::cmp_equal(event.stream, number) && event.is_last &&
+           std::cmp_greater(event.number, after.value_or(0));
+  };
+  if (const auto live = streams_.find(number); number != 0 && live != streams_.end()) {
+    stream = live->second->shared_from_this();
+  } else if (number != 0 && std::ranges::any_of(events_, ends_it)) {
+    stream = std::make_shared<EventStream>(*this, number, "");
+  } else if (number != 0) {
+    return nullptr;
+  }
+  stream->resume(connection, std::move(headers), after.value_or(stream->delivered()));
+  if (number != 0 && !stream->is_attached()) stream->end();
+  return stream;
+}
+
+void HttpSession::keep(Event event) {
+  const auto size = event.text.size() + bytes_for_each_event;
+  event_bytes_ += size;
+  replay_.held += size;
+  timer_.no_later_than(event.sent + time_to_resume);
+  events_.push_back(std::move(event));
+  while (events_.size() > 1 && event_bytes_ > most_event_bytes + size) drop_oldest();
+}
+
+void HttpSession::drop_oldest() {
+  const auto size = events_.front().text.size() + bytes_for_each_event;
+  event_bytes_ -= size;
+  replay_.held -= size;
+  events_.pop_front();
+}
+
+void HttpSession::touch() {
+  used_at_ = rpc::Clock::now();
+  timer_.no_later_than(used_at_ + session_.setup().config.http.session_idle);
+}
+
+void HttpSession::on_timer() {
+  const auto now = rpc::Clock::now();
+  while (!events_.empty() && events_.front().sent + time_to_resume <= now) drop_oldest();
+  if (!events_.empty()) timer_.no_later_than(events_.front().sent + time_to_resume);
+
+  // A call whose client has gone is no use of the session, but it is let finish.
+  if (standing_->is_attached() || session_.has_calls()) used_at_ = now;
+  const auto expiry = used_at_ + session_.setup().config.http.session_idle;
+  if (now < expiry) {
+    timer_.no_later_than(expiry);
+  } else {
+    rpc::Task{on_idle_}();
+  }
+}
+
+}  // namespace front
