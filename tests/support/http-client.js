@@ -40,7 +40,8 @@ export function exchange(url, { body, headers = {}, onEvent, ...options } = {}) 
     if (!reply.status) done.resolve(reply);
   });
   request.on("response", (response) => {
-    head.resolve(Object.assign(reply, { status: response.statusCode, headers: response.headers, response }));
+    Object.defineProperty(reply, "response", { value: response });
+    head.resolve(Object.assign(reply, { status: response.statusCode, headers: response.headers }));
     if (response.headers["content-type"]?.startsWith("text/event-stream")) {
       onEvents(response, (event) => {
         reply.events.push(event);
