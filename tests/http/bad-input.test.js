@@ -24,7 +24,7 @@ const chunk = (data) => `${data.length.toString(16)}\r\n${data}\r\n`;
 const small = { limits: { message: "64KiB", memory: "1MiB" } };
 
 // The first two take as long as the gateway's fixed timers, so the rest run meanwhile.
-describe("bad input", { concurrency: 3, timeout: 90_000 }, () => {
+describe("bad input", { concurrency: 4, timeout: 90_000 }, () => {
   test("silent streams and slow calls are kept alive with comments", async (t) => {
     const { server, join } = await front(t);
     const [old, modern] = [await join(), await join({ revision: stateless })];
@@ -115,21 +115,29 @@ describe("bad input", { concurrency: 3, timeout: 90_000 }, () => {
     await assertEchoes(client);
   });
 
-  test("stalled bodies use up their own client's share of memory, and no other's", async (t) => {
-    const { scene, gateway, join } = await front(t, { config: { ...small, clients: twoClients } });
-    const bob = await join(twoClients.bob);
-    const sockets = [];
-    for (let count = 0; count < 30; ++count) {
-      sockets.push(await connect(scene, gateway));
-      sockets
-        .at(-1)
-        .write(head("Content-Length: 60000", "Authorization: Bearer token-of-ann") + " ".repeat(59_000));
-    }
-    await eventually("a body is refused", () => sockets.some(({ text }) => statusesIn(text)[0] === 503));
-    await assertEchoes(bob);
-    sockets.forEach((socket) => socket.destroy());
-    await assertEchoes(await join(twoClients.ann));
-  });
+  for (const [size, limits] of [
+    [59_000, small.limits],
+    [200_000, { message: "256KiB", memory: "4MiB" }],
+  ]) {
+    test(`stalled bodies of ${size} bytes use up their own client's share of memory, and no other's`, async (t) => {
+      const { scene, gateway, join } = await front(t, { config: { limits, clients: twoClients } });
+      const bob = await join(twoClients.bob);
+      const sockets = [];
+      for (let count = 0; count < 30; ++count) {
+        sockets.push(await connect(scene, gateway));
+        sockets
+          .at(-1)
+          .write(
+            head(`Content-Length: ${size + 1}`, "Authorization: Bearer token-of-ann") + " ".repeat(size),
+          );
+      }
+      await eventually("a body is refused", () => sockets.some(({ text }) => statusesIn(text)[0] === 503));
+      await assertEchoes(bob);
+      sockets.forEach((socket) => socket.end());
+      await Promise.all(sockets.map(({ ended }) => ended));
+      await assertEchoes(await join(twoClients.ann));
+    });
+  }
 
   test("a client that stops reading loses progress, and holds up no other", async (t) => {
     const { server, join } = await front(t, {

@@ -14,7 +14,7 @@ import {
   behind,
   bothTools,
   certificate,
-  failure,
+  unanswered,
   isWork,
   reach,
   requestsFor,
@@ -89,7 +89,7 @@ test("a loop of redirects fails the call", async (t) => {
   const intercept = (request, response) =>
     isWork(request) && response.writeHead(307, { location: "/mcp" }).end();
   const { server, client } = await behind(t, { server: { intercept } });
-  assertMatches(await client.call("s__work"), failure(/"s".*redirect/));
+  assertMatches(await client.call("s__work"), unanswered(/"s".*redirect/));
   assert.ok(server.requests.filter(isWork).length <= 21);
 });
 

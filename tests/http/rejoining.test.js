@@ -7,7 +7,16 @@ import { eventStream, json, remote } from "../support/http-server.js";
 import { assertMatches } from "../support/peer.js";
 import { Scene } from "../support/scene.js";
 import { tool } from "../support/server.js";
-import { assertEchoes, behind, bothTools, failure, isWork, reach, requestsFor, startWork } from "./setups.js";
+import {
+  assertEchoes,
+  behind,
+  bothTools,
+  unanswered,
+  isWork,
+  reach,
+  requestsFor,
+  startWork,
+} from "./setups.js";
 
 const changed = { method: "notifications/tools/list_changed" };
 
@@ -57,7 +66,7 @@ test("a call in flight in the forgotten session still gets its reply", async (t)
 test("a server that answers a call with 404 in every session gets it twice at most", async (t) => {
   const intercept = (request, response) => isWork(request) && response.writeHead(404).end();
   const { server, client } = await behind(t, { server: { intercept } });
-  assertMatches(await client.call("s__work"), failure(/"s".*404/));
+  assertMatches(await client.call("s__work"), unanswered(/"s".*404/));
   assert.equal(server.requests.filter(isWork).length, 2);
 });
 
@@ -86,7 +95,7 @@ for (const [kind, options] of [
     const { server, client } = await behind(t, { server: options });
     await startWork(client, server);
     await server.stop();
-    await client.expects({ id: 7, ...failure(/"s"/) });
+    await client.expects({ id: 7, ...unanswered(/"s"/) });
     const echoed = assertEchoes(client);
     await server.start();
     await echoed;
@@ -152,7 +161,7 @@ test("a call whose resumption gets 404 has run, so it fails and is not sent agai
     server.sessions.clear();
     return response.writeHead(200, eventStream).end("id: e1\nretry: 20\ndata:\n\n");
   };
-  assertMatches(await client.call("s__work"), failure(/"s"/));
+  assertMatches(await client.call("s__work"), unanswered(/"s"/));
   await assertEchoes(client);
   assert.equal(server.requests.filter(isWork).length, 1);
 });

@@ -8,7 +8,17 @@ import { stateless, text } from "../support/client.js";
 import { eventStream, json, remote } from "../support/http-server.js";
 import { assertMatches } from "../support/peer.js";
 import { Scene } from "../support/scene.js";
-import { assertEchoes, behind, bothTools, failure, isWork, onWork, reach, requestsFor } from "./setups.js";
+import {
+  assertEchoes,
+  behind,
+  bothTools,
+  failure,
+  unanswered,
+  isWork,
+  onWork,
+  reach,
+  requestsFor,
+} from "./setups.js";
 
 const reply = ({ message }, words = "é") =>
   JSON.stringify({ jsonrpc: "2.0", id: message.id, result: text(words) });
@@ -119,6 +129,11 @@ for (const [what, intercept] of [
   });
 }
 
+test("a server that never answers the probe gets a handshake", async (t) => {
+  const intercept = ({ message }) => message?.method === "server/discover";
+  assert.deepEqual((await behind(t, { server: { intercept } })).names, bothTools);
+});
+
 test("a server at an IPv6 address is reached", async (t) => {
   const { server, client } = await behind(t, { server: { host: "::1" } });
   await assertEchoes(client);
@@ -187,17 +202,17 @@ for (const [what, serve] of [
 const answer = (status, headers, body) => (request, response) =>
   response.writeHead(status, headers).end(body?.(request));
 
-for (const [what, cause, serve] of [
-  ["429", /429.*Retry-After: 30/, answer(429, { "retry-after": "30" })],
+for (const [what, cause, serve, outcome = unanswered] of [
+  ["429", /429.*Retry-After: 30/, answer(429, { "retry-after": "30" }), failure],
   ["500 with a reason", /500.*No/, answer(500, json, () => error(null, -32603))],
   ["502 in HTML", /502/, answer(502, { "content-type": "text/html" }, () => "<h1>Bad Gateway</h1>")],
   ["503", /503/, answer(503)],
-  ["401", /401/, answer(401)],
+  ["401", /401/, answer(401), failure],
   ["202", /202/, answer(202)],
   ["302", /302/, answer(302, { location: "/mcp" })],
   ["a stream with no reply", /without the reply/, answer(200, eventStream, () => ": bye\n\n")],
   ["another id", /reply/, answer(200, json, () => reply({ message: { id: "other" } }))],
-  ["broken JSON", /JSON/, answer(200, json, () => "{oops")],
+  ["broken JSON", /JSON/, answer(200, json, () => "{oops"), failure],
   [
     "brotli",
     /"br"/,
@@ -208,18 +223,20 @@ for (const [what, cause, serve] of [
     "a gzip bomb",
     /limits\.message/,
     answer(200, { ...json, ...gzip }, (request) => gzipSync(reply(request, "x".repeat(30_000_000)))),
+    failure,
   ],
   [
     "an event with no end",
     /limits\.message/,
     (_, response) => response.writeHead(200, eventStream).write(`data: {"a":"${"x".repeat(2_000_000)}`),
+    failure,
   ],
   ["a huge head", /headers/, answer(200, { ...json, "x-long": "x".repeat(100_000) }, reply)],
   ["two lengths", /HTTP/, (request) => raw(request, `Content-Length: 2\r\nContent-Length: 3\r\n\r\n{} `)],
   ["half a body", /closed/, (request) => raw(request, `Content-Length: 100\r\n\r\n{"id":`)],
   ["a close", /closed/, ({ socket }) => socket.destroy()],
   ["a reset", /reset/, ({ socket }) => socket.resetAndDestroy()],
-  ["silence", /timeout/, () => {}],
+  ["silence", /timeout/, () => {}, failure],
 ]) {
   test(`a call that is answered by ${what} fails with its cause, is not sent again, and the next works`, async (t) => {
     const { server, client } = await behind(t, {
@@ -227,7 +244,7 @@ for (const [what, cause, serve] of [
       entry: { timeout: what === "silence" ? "300ms" : undefined },
       config: { limits: { message: "1MiB" } },
     });
-    assertMatches(await client.call("s__work"), failure(new RegExp(`"s".*${cause.source}`)));
+    assertMatches(await client.call("s__work"), outcome(new RegExp(`"s".*${cause.source}`)));
     await assertEchoes(client);
     assert.equal(server.requests.filter(isWork).length, 1);
   });

@@ -56,7 +56,8 @@ test("an event id replays nothing in another session", async (t) => {
   await settled(client);
   const other = await join({ listen: false });
   await other.listen({ "last-event-id": eventId }).head;
-  await other.expectsNothing();
+  await settled(other);
+  for (const { raw } of other.received) assert.doesNotMatch(raw, /private/);
 });
 
 test("the replay buffer is bounded, and keeps the reply", async (t) => {

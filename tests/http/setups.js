@@ -60,6 +60,9 @@ export async function assertEchoes(client, name = "s__echo") {
   assertMatches(await client.call(name, { a: 1 }), { result: { content: [{ text: '{"a":1}' }] } });
 }
 
+// A call that the server's HTTP did not answer is a JSON-RPC error. One that is lost to a crash, a time-out or
+// a limit is a tool result.
+export const unanswered = (pattern) => ({ error: { code: -32603, message: pattern } });
 export const failure = (pattern) => ({ result: { isError: true, content: [{ text: pattern }] } });
 
 // Starts a call of "work" with progress, and waits until the server has it.

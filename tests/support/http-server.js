@@ -14,8 +14,8 @@ export const json = { "content-type": "application/json" };
 
 const event = (line) => `event: message\ndata: ${line}\n\n`;
 
-function refuse(response, status, code, message, id = null) {
-  response.writeHead(status, json).end(JSON.stringify({ jsonrpc: "2.0", id, error: { code, message } }));
+function refuse(response, status, error, id = null) {
+  response.writeHead(status, json).end(JSON.stringify({ jsonrpc: "2.0", id, error }));
 }
 
 // Picks the HTTP response for each message that one instance sends.
@@ -159,21 +159,27 @@ export class RemoteServer extends Server {
   #serveStateless(request, response) {
     const { method, headers, message } = request;
     if (method !== "POST") return response.writeHead(405).end();
-    if (headers["mcp-protocol-version"] !== stateless || headers["mcp-method"] !== message.method)
-      return refuse(response, 400, -32020, "Header mismatch", message.id);
+    const requested = headers["mcp-protocol-version"] ?? message.params?.protocolVersion;
+    if (requested !== stateless) {
+      const data = { supported: [stateless], requested };
+      return refuse(response, 400, { code: -32022, message: "Unsupported version", data }, message.id);
+    }
+    if (headers["mcp-method"] !== message.method)
+      return refuse(response, 400, { code: -32020, message: "Header mismatch" }, message.id);
     this.#deliver((this.#only ??= this.#newSession()), request, response);
   }
 
   #serveSession(request, response) {
     const id = request.headers["mcp-session-id"];
     if (id === undefined) {
-      if (request.message?.method !== "initialize") return refuse(response, 400, -32000, "No session");
+      if (request.message?.method !== "initialize")
+        return refuse(response, 400, { code: -32000, message: "No session" });
       const instance = this.#newSession();
       response.setHeader("mcp-session-id", instance.session);
       return this.#deliver(instance, request, response);
     }
     const instance = this.sessions.get(id);
-    if (!instance) return refuse(response, 404, -32001, "Session not found");
+    if (!instance) return refuse(response, 404, { code: -32001, message: "Session not found" });
     if (request.method === "POST") return this.#deliver(instance, request, response);
     if (request.method === "DELETE") {
       this.sessions.delete(id);
