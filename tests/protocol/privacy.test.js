@@ -168,3 +168,19 @@ test("a question about a task whose session has ended does not go to another cli
   await other.expects({ id });
   assert.ok((await posed.answered()).error);
 });
+
+test("a question about a task of no known owner is not put to whoever happens to be calling", async (t) => {
+  const { clients, child } = await two(
+    new Scene(t),
+    { revision: handshake, behind: handshake },
+    { server: withTasks(handshake) },
+  );
+  const { id, call } = await work(clients[0], child);
+  const posed = poses(child, undefined, {
+    ...form,
+    params: { ...form.params, ...related("long forgotten") },
+  });
+  child.answers(call, text("done"));
+  await clients[0].expects({ id });
+  assert.ok((await posed.answered()).error);
+});

@@ -131,13 +131,13 @@ test("2026-07-28: a task is watched, asked about, updated and finished", async (
   const inputResponses = { q: form.answer };
   const update = client.asks("tasks/update", { taskId, inputResponses });
   child.answers(
-    await child.expects({ method: "tasks/update", params: { taskId: "own", inputResponses } }),
+    await child.awaits({ method: "tasks/update", params: { taskId: "own", inputResponses } }),
     {},
   );
   await client.expects({ id: update, result: { resultType: "complete" } });
 
   const id = client.asks("tasks/get", { taskId });
-  const get = await child.expects({ method: "tasks/get" });
+  const get = await child.awaits({ method: "tasks/get" });
   child.answers(get, { ...task(stateless, "own", "completed"), result: text("done") });
   await client.expects({ id, result: { taskId, status: "completed", result: text("done") } });
 
@@ -156,7 +156,7 @@ test("2026-07-28: a task cannot ask for roots without roots = true", async (t) =
     inputRequests: { q: { method: roots.method } },
   };
   const id = client.asks("tasks/get", { taskId });
-  child.answers(await child.expects({ method: "tasks/get" }), asking);
+  child.answers(await child.awaits({ method: "tasks/get" }), asking);
   await client.replyTo(id);
   child.announces("notifications/tasks", asking);
   await client.call("s__echo");
