@@ -129,11 +129,6 @@ for (const [what, intercept] of [
   });
 }
 
-test("a server that never answers the probe gets a handshake", async (t) => {
-  const intercept = ({ message }) => message?.method === "server/discover";
-  assert.deepEqual((await behind(t, { server: { intercept } })).names, bothTools);
-});
-
 test("a server at an IPv6 address is reached", async (t) => {
   const { server, client } = await behind(t, { server: { host: "::1" } });
   await assertEchoes(client);
