@@ -35,7 +35,7 @@ target_compile_options(common INTERFACE -Wall -Wextra -Wpedantic -fstack-protect
 target_compile_definitions(common INTERFACE MCP_GATEWAY_VERSION="${PROJECT_VERSION}")
 
 # One target for each folder, lowest first. Each links only to those before it.
-foreach(folder protocol os rpc config metrics auth store upstream gateway front app examples)
+foreach(folder protocol os rpc config metrics auth store upstream gateway front manage app examples)
   add_subdirectory(${folder})
 endforeach()
 

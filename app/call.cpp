@@ -2,8 +2,8 @@
 #include <fmt/format.h>
 
 #include "app/commands.hpp"
-#include "app/local_client.hpp"
-#include "app/terminal.hpp"
+#include "manage/terminal.hpp"
+#include "manage/trial.hpp"
 
 namespace app {
 namespace {
@@ -27,24 +27,24 @@ std::string params_for(const Options& options) {
 void print_content(const protocol::Message& reply) {
   const auto blocks = reply[Field::content].elements();
   for (const auto block : blocks)
-    print_text(block["type"].is("text") ? block["text"].string() : std::string{block.text()});
+    manage::print_text(block["type"].is("text") ? block["text"].string() : std::string{block.text()});
   if (blocks.empty() && reply.has(Field::structured_content))
-    print_text(reply[Field::structured_content].text());
+    manage::print_text(reply[Field::structured_content].text());
 }
 
 }  // namespace
 
 ExitStatus call(const Options& options) {
   const auto params = params_for(options);
-  LocalClient client{load_config(options)};
-  const auto reply = client.request(protocol::Method::tools_call, params);
+  manage::Trial trial{load_config(options), options.profile};
+  const auto reply = trial.request(protocol::Method::tools_call, params);
   if (reply.kind() == protocol::Kind::error) {
-    complain(describe_error(reply));
-    client.complain_of_failures();
+    manage::complain(describe_error(reply));
+    trial.complain_of_trouble();
     return work_failed;
   }
   if (options.json) {
-    print(reply[Field::result].text());
+    manage::print(reply[Field::result].text());
   } else {
     print_content(reply);
   }

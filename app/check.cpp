@@ -2,7 +2,7 @@
 #include <fmt/format.h>
 
 #include "app/commands.hpp"
-#include "app/terminal.hpp"
+#include "manage/terminal.hpp"
 #include "protocol/compose.hpp"
 
 namespace app {
@@ -25,13 +25,13 @@ ExitStatus check(const Options& options) {
     std::string found;
     for (const auto& server : config.servers) protocol::add_item(servers, protocol::quote(server.name));
     for (const auto& problem : problems) protocol::add_item(found, protocol::quote(problem));
-    print(fmt::format(R"({{"file":{},"servers":[{}],"problems":[{}]}})",
-                      protocol::quote(config.file.string()), servers, found));
+    manage::print(fmt::format(R"({{"file":{},"servers":[{}],"problems":[{}]}})",
+                              protocol::quote(config.file.string()), servers, found));
   } else if (problems.empty()) {
-    print(fmt::format("{} is valid, with {} server{}.", config.file.string(), config.servers.size(),
-                      config.servers.size() == 1 ? "" : "s"));
+    manage::print(fmt::format("{} is valid, with {} server{}.", config.file.string(), config.servers.size(),
+                              config.servers.size() == 1 ? "" : "s"));
   } else {
-    for (const auto& problem : problems) complain(problem);
+    for (const auto& problem : problems) manage::complain(problem);
   }
   return problems.empty() ? done : work_failed;
 }

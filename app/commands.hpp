@@ -16,8 +16,10 @@ struct Options {
   bool dry_run = false;
 
   std::optional<std::string> http;  // empty for the config's address
+  bool require_token = false;
+  std::optional<std::string> profile;
   bool all = false;
-  std::string name;  // of the tool or the client
+  std::string name;  // of the tool, the server or the client
   std::string arguments = "{}";
 };
 
@@ -25,6 +27,9 @@ ExitStatus serve(const Options& options);
 ExitStatus check(const Options& options);
 ExitStatus tools(const Options& options);
 ExitStatus call(const Options& options);
+ExitStatus status(const Options& options);
+ExitStatus doctor(const Options& options);
+ExitStatus lock(const Options& options);
 ExitStatus token(const Options& options);
 
 inline config::Config load_config(const Options& options) {

@@ -2,7 +2,7 @@
 #include <CLI/CLI.hpp>
 
 #include "app/commands.hpp"
-#include "app/terminal.hpp"
+#include "manage/terminal.hpp"
 #include "metrics/log.hpp"
 #include "os/keeper.hpp"
 #include "os/orders.hpp"
@@ -19,6 +19,8 @@ int run(int argc, char** argv) {
   cli.add_option("--config", options.config,
                  "Default: $MCP_GATEWAY_CONFIG, or ~/.config/mcp-gateway/gateway.toml")
       ->type_name("FILE");
+  cli.add_option("--profile", options.profile, "Only what this profile admits; for serve, tools and call")
+      ->type_name("NAME");
   cli.fallthrough()->require_subcommand(0, 1);
 
   const auto command = [&](const char* name, auto* function, const char* description) {
@@ -31,12 +33,14 @@ int run(int argc, char** argv) {
   };
 
   std::string address;
-  const auto* http =
-      command("serve", serve, "Speak MCP on stdin and stdout, or over HTTP")
-          ->add_option("--http", address,
-                       "Serve at http://HOST:PORT/mcp; default: http.listen, or 127.0.0.1:8627")
-          ->type_name("[[HOST:]PORT]")
-          ->expected(0, 1);
+  auto* serving = command("serve", serve, "Speak MCP on stdin and stdout, or over HTTP");
+  auto* http = serving
+                   ->add_option("--http", address,
+                                "Serve at http://HOST:PORT/mcp; default: http.listen, or 127.0.0.1:8627")
+                   ->type_name("[[HOST:]PORT]")
+                   ->expected(0, 1);
+  serving->add_flag("--require-token", options.require_token, "Let nobody in while the config has no clients")
+      ->needs(http);
   report("check", check, "Validate the config; start nothing");
   report("tools", tools, "List the merged tools")
       ->add_flag("--all", options.all, "Add hidden tools, with the rule that hides each");
@@ -44,6 +48,12 @@ int run(int argc, char** argv) {
   auto* calling = report("call", call, "Call one tool, through the same rules");
   calling->add_option("TOOL", options.name, "Its name, as `tools` shows it")->required();
   calling->add_option("JSON", options.arguments, "Its arguments, as an object; - reads them from stdin");
+
+  report("status", status, "Show the running gateways and their servers");
+  report("doctor", doctor, "Try each server, and say why it does not connect and what to do")
+      ->add_option("SERVER", options.name, "Only this one");
+  command("lock", lock, "Pin today's tool definitions in gateway.lock")
+      ->add_flag("--dry-run", options.dry_run, "Show the difference, and write nothing");
 
   auto* making =
       report("token", token, "Make a bearer token for a new client, and add the client to the config");
@@ -69,9 +79,9 @@ int main(int argc, char** argv) try {
   logging::flush();
   return status;
 } catch (const config::Error& error) {
-  app::complain(error.what());
+  manage::complain(error.what());
   return app::wrong_usage;
 } catch (const std::exception& error) {
-  app::complain(error.what());
+  manage::complain(error.what());
   return app::work_failed;
 }

@@ -2,13 +2,15 @@
 #include <fmt/format.h>
 
 #include "app/commands.hpp"
-#include "app/terminal.hpp"
 #include "auth/tokens.hpp"
+#include "manage/terminal.hpp"
 #include "protocol/json.hpp"
 
 namespace app {
 
 ExitStatus token(const Options& options) {
+  const auto editing =
+      os::wait_for_lock(std::filesystem::absolute(config::locate(options.config)).parent_path());
   const auto config = load_config(options);
   if (std::ranges::count(config.clients, options.name, &config::Client::name) > 0) {
     throw config::Error{
@@ -23,11 +25,13 @@ ExitStatus token(const Options& options) {
       fmt::format("[clients.{}]\ntoken_sha256 = \"{}\"\n", options.name, auth::digest_of(made));
   const auto text = config::with_tables(os::read_file(config.file), table, config.file);
   if (options.dry_run) {
-    print_text(fmt::format("This would be added to {}:\n\n{}", config.file.string(), table));
+    manage::print_text(
+        options.json ? fmt::format(R"({{"client":"{}","added":{}}})", options.name, protocol::quote(table))
+                     : fmt::format("This would be added to {}:\n\n{}", config.file.string(), table));
     return done;
   }
   os::replace_file(config.file, text);
-  print(options.json ? fmt::format(R"({{"client":"{}","token":"{}"}})", options.name, made) : made);
+  manage::print(options.json ? fmt::format(R"({{"client":"{}","token":"{}"}})", options.name, made) : made);
   os::write_to_stderr(fmt::format("Client \"{}\" is added to {}. Its token is not shown again.\n",
                                   options.name, config.file.string()));
   return done;

@@ -2,55 +2,103 @@
 #include <fmt/format.h>
 
 #include "app/commands.hpp"
-#include "app/local_client.hpp"
-#include "app/terminal.hpp"
+#include "gateway/discovery.hpp"
+#include "manage/terminal.hpp"
+#include "manage/trial.hpp"
 
 namespace app {
 namespace {
 
-std::string summary_of(const upstream::Entry& tool) {
-  const auto description = protocol::Json{tool.json}["description"].string();
-  const auto start = std::min(description.find_first_not_of(" \t\r\n"), description.size());
-  return description.substr(start, description.find_first_of("\r\n", start) - start);
+using gateway::Catalogue;
+using gateway::Route;
+using protocol::quote;
+
+constexpr std::size_t bytes_in_token = 4;
+
+std::string first_line(const std::string& text) {
+  const auto start = std::min(text.find_first_not_of(" \t\r\n"), text.size());
+  return text.substr(start, text.find_first_of("\r\n", start) - start);
 }
 
-void print_json(LocalClient& client, bool all) {
-  const auto reply = client.request(protocol::Method::tools_list);
+// The rules that a call to a visible tool must meet.
+std::string terms_of(const Route& route) {
+  std::string terms;
+  for (const auto& check : route.arguments) terms += fmt::format("[{}] ", check.rule().key);
+  for (const auto& limit : route.limits)
+    terms += fmt::format("[{} = {}] ", limit.rate->key, limit.rate->text);
+  return terms;
+}
+
+void print_json(manage::Trial& trial, bool all) {
+  const auto reply = trial.request(protocol::Method::tools_list);
   const auto result = reply[protocol::Field::result];
   protocol::Splice text{result.text()};
   std::string hidden;
-  for (const auto& route : client.session().catalogue()->tools.routes()) {
-    if (!route.hidden_by) continue;
-    protocol::add_item(hidden, fmt::format(R"({{"name":{},"rule":{}}})", protocol::quote(route.name),
-                                           protocol::quote(*route.hidden_by)));
+  for (const auto& route : trial.session().catalogue()->tools.routes()) {
+    if (route.hidden_by)
+      protocol::add_item(
+          hidden, fmt::format(R"({{"name":{},"rule":{}}})", quote(route.name), quote(*route.hidden_by)));
   }
   if (all) text.insert(result, text.keep(fmt::format(R"("hidden":[{}])", hidden)));
-  print(text.str());
+  manage::print(text.str());
 }
 
-void print_rows(const gateway::Catalogue& catalogue, bool all) {
-  std::vector<Row> rows;
+void print_rows(const Catalogue& catalogue, bool all) {
+  std::vector<manage::Row> rows;
   for (const auto& route : catalogue.tools.routes()) {
-    if (!route.hidden_by) rows.push_back({route.name, summary_of(*route.entry)});
+    if (!route.hidden_by)
+      rows.push_back({route.name, (all ? terms_of(route) : "") + first_line(route.description())});
     if (route.hidden_by && all) rows.push_back({route.name, "hidden: " + *route.hidden_by});
   }
-  print_table({"TOOL", "DESCRIPTION"}, rows);
+  manage::print_table({"TOOL", "DESCRIPTION"}, rows);
+}
+
+// What each server costs in a model's context. On stderr, so that a pipe gets one tool a line.
+void print_weights(const Catalogue& catalogue) {
+  std::vector<std::pair<std::size_t, std::size_t>> weights(catalogue.listings.size());
+  for (const auto& route : catalogue.tools.routes()) {
+    if (route.hidden_by) continue;
+    ++weights[route.seat].first;
+    weights[route.seat].second += catalogue.tools.definition(route, nullptr)->size();
+  }
+  std::string text = os::terminal_columns() ? "\n" : "";
+  for (gateway::Seat seat = 0; seat < weights.size(); ++seat) {
+    const auto [count, bytes] = weights[seat];
+    if (count == 0) continue;
+    text += fmt::format("{}: {} tool{}, {} bytes, about {} tokens\n", catalogue.setup->rules(seat).name,
+                        count, count == 1 ? "" : "s", bytes, bytes / bytes_in_token);
+  }
+  if (const auto bytes = gateway::discovery_tools().size(); catalogue.setup->searches) {
+    text += fmt::format("In their place a client gets 4 tools that search: {} bytes, about {} tokens\n",
+                        bytes, bytes / bytes_in_token);
+  }
+  os::write_to_stderr(text);
 }
 
 }  // namespace
 
 ExitStatus tools(const Options& options) {
-  LocalClient client{load_config(options)};
-  client.start_all();
-  const auto catalogue = client.session().catalogue();
+  auto config = load_config(options);
+  config.audit.reset();
+  // Such servers are not even started, and so have no tools to mark.
+  const auto* profile = config.profile(options.profile.value_or(""));
+  for (const auto& server : config.servers) {
+    if (options.all && profile != nullptr && !gateway::reaches(*profile, server.name)) {
+      manage::complain(fmt::format("All of server \"{}\" is hidden: profiles.{} admits nothing of it.",
+                                   server.name, profile->name));
+    }
+  }
+  manage::Trial trial{std::move(config), options.profile};
+  trial.start_all();
+  const auto catalogue = trial.session().catalogue();
   if (options.json) {
-    print_json(client, options.all);
+    print_json(trial, options.all);
   } else {
     print_rows(*catalogue, options.all);
+    print_weights(*catalogue);
   }
-  for (const auto& pattern : catalogue->unmatched_patterns())
-    complain(pattern + " matches nothing that the server lists.");
-  return client.complain_of_failures() ? work_failed : done;
+  for (const auto& sentence : catalogue->idle_rules()) manage::complain(sentence + '.');
+  return trial.complain_of_trouble() ? work_failed : done;
 }
 
 }  // namespace app

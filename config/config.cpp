@@ -10,6 +10,16 @@
 
 namespace config {
 
+const Profile* Config::profile(std::string_view name) const {
+  const auto found = std::ranges::find(profiles, name, &Profile::name);
+  return found != profiles.end() ? &*found : nullptr;
+}
+
+const Client* Config::client(std::string_view name) const {
+  const auto found = std::ranges::lower_bound(clients, name, std::less{}, &Client::name);
+  return found != clients.end() && found->name == name ? &*found : nullptr;
+}
+
 os::Path locate(const os::Path& given) {
   if (!given.empty()) return given;
   const auto named = os::variable("MCP_GATEWAY_CONFIG").value_or("");

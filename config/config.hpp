@@ -4,11 +4,12 @@
 #include <chrono>
 #include <map>
 #include <optional>
+#include <set>
 #include <stdexcept>
 #include <string>
 #include <vector>
 
-#include "config/filter.hpp"
+#include "config/policy.hpp"
 #include "os/files.hpp"
 #include "os/self.hpp"
 #include "protocol/buffer.hpp"
@@ -30,6 +31,7 @@ struct Program {
   os::Environment environment;  // all that it gets
   os::Path cwd;
   bool keep_descendants = false;
+  std::vector<os::Path> watched;
 
   bool operator==(const Program&) const = default;
 };
@@ -71,12 +73,20 @@ struct Server {
   Filter tools;
   Filter prompts;
   Filter resources;
+  std::vector<ToolRule> tool_rules;
 };
 
 struct Client {
   std::string name;
   std::string token_sha256;  // in lower-case hex; empty if `problem` is not
   std::string problem;
+  std::optional<std::string> profile{};
+  std::map<std::string, Connection> connections{};  // to the servers for which it has credentials of its own
+};
+
+struct Audit {
+  os::Path file;  // empty for stderr
+  bool with_arguments = false;
 };
 
 struct Http {
@@ -103,20 +113,36 @@ struct Limits {
   Duration question_time = 10min;
   std::size_t instances = 256;
   std::size_t sessions = 100'000;
+  std::size_t client_calls = 2000;
 };
 
 enum class LogLevel : std::uint8_t { debug, info, warning, error };
 
+enum class LogFormat : std::uint8_t { text, json };
+
 struct Config {
+  const Profile* profile(std::string_view name) const;
+  const Client* client(std::string_view name) const;
+
   os::Path file;
   std::vector<Server> servers;  // the enabled ones, by name
-  std::vector<Client> clients;
+  std::vector<Profile> profiles;
+  std::vector<Client> clients;  // by name
+  std::optional<Pins> pins;
+  std::optional<Audit> audit;
   Http http;
   std::optional<rpc::Address> metrics;
   LogLevel log_level = LogLevel::info;
+  LogFormat log_format = LogFormat::text;
   Limits limits;
+
   std::vector<std::string> secrets;  // values that no log may show
+  std::vector<os::Path> sources;     // every file that was read, or would have been had it been there
+  std::set<std::string> variables;   // those that it takes from the gateway's own environment
 };
+
+// A child is told which configs the gateways above it run, so that none starts itself without end.
+inline constexpr const char* ancestors_variable = "MCP_GATEWAY_ANCESTORS";
 
 // The file given, else $MCP_GATEWAY_CONFIG, else the one under $XDG_CONFIG_HOME. Never one in the
 // working folder unasked: that may be a stranger's checkout, and a config runs commands.

@@ -16,6 +16,13 @@ bool glob_matches(const std::string& glob, const std::string& name) {
   return ::fnmatch(glob.c_str(), name.c_str(), 0) == 0;
 }
 
+bool may_match_under(const std::string& glob, const std::string& start) {
+  for (std::size_t length = 1; length <= glob.size(); ++length) {
+    if (glob_matches(glob.substr(0, length), start)) return true;
+  }
+  return false;
+}
+
 std::optional<std::string> Filter::hides(const std::string& name) const {
   if (is_open()) return std::nullopt;
   // fnmatch would judge only what comes before it.
@@ -33,8 +40,11 @@ std::string plain_uri(std::string_view uri) {
   std::erase_if(plain,
                 [](char byte) { return byte == '\t' || byte == '\n' || byte == '\r'; });  // as browsers do
   boost::trim(plain);
-  const auto scheme = plain.substr(0, plain.find(':'));
-  if (scheme.size() < plain.size()) plain.replace(0, scheme.size(), boost::to_lower_copy(scheme));
+  if (const auto colon = plain.find(':'); colon != std::string::npos) {
+    // A profile's rules have SERVER__ before the scheme, which cannot hold an underscore itself.
+    const auto start = plain.rfind('_', colon) + 1;
+    plain.replace(start, colon - start, boost::to_lower_copy(plain.substr(start, colon - start)));
+  }
   const auto doubled =
       std::ranges::unique(plain, [](char left, char right) { return left == '/' && right == '/'; });
   plain.erase(doubled.begin(), doubled.end());

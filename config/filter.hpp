@@ -8,6 +8,8 @@
 namespace config {
 
 bool glob_matches(const std::string& glob, const std::string& name);
+// Whether the glob matches any name that starts so.
+bool may_match_under(const std::string& glob, const std::string& start);
 
 // A URI as a lenient server may read it: decoded, with its scheme in lower case and no doubled slashes.
 // Rules for resources and the URIs that they judge are both put in this form.

@@ -4,6 +4,8 @@
 #include <boost/algorithm/string/case_conv.hpp>
 
 #include "config/config.hpp"
+#include "config/pins.hpp"
+#include "config/rules.hpp"
 #include "config/server.hpp"
 #include "rpc/crypto.hpp"
 
@@ -61,31 +63,60 @@ Http read_http(Table table, Variables& variables) {
   return http;
 }
 
-Client read_client(Table& clients, const std::string& name, Variables& variables) {
-  check_name(clients, name);
-  auto table = clients.table(name);
+void read_token(Table& table, Client& client, Variables& variables) {
   const auto token = variables.string(table, "token", Secrecy::whole);
   const auto digest = variables.string(table, "token_sha256", Secrecy::open);
   table.refuse_unknown_keys();
   if (token.has_value() == digest.has_value()) {
-    table.fail(
-        "", fmt::format("needs either token or token_sha256. To make one, run: mcp-gateway token {}", name));
+    table.fail("", fmt::format("needs either token or token_sha256. To make one, run: mcp-gateway token {}",
+                               client.name));
   }
   if (token && token->empty()) variables.note_problem(table.path_of("token") + " is empty");
-  if (variables.has_problem()) return {name, {}, variables.take_problem()};
+  client.problem = variables.take_problem();
+  if (!client.problem.empty()) return;
 
   const auto hex = token ? rpc::to_hex(rpc::sha256(*token)) : boost::to_lower_copy(*digest);
   if (hex.size() != 64 || hex.find_first_not_of("0123456789abcdef") != std::string::npos) {
     table.fail("token_sha256", "must be the token's SHA-256, as 64 hexadecimal digits");
   }
-  return {name, hex, {}};
+  client.token_sha256 = hex;
 }
 
-std::vector<Client> read_clients(Table table, Variables& variables) {
+Client read_client(Table table, const std::string& name, const Config& config, const Table& servers,
+                   Variables& variables) {
+  Client client{name, {}, {}, table.string("profile")};
+  if (client.profile && config.profile(*client.profile) == nullptr) table.fail("profile", "names no profile");
+  auto own = table.table("servers");
+  for (const auto& server : own.keys()) {
+    if (!servers.has(server)) own.fail(server, "names no server");
+    const auto found = std::ranges::find(config.servers, server, &Server::name);
+    client.connections[server] =
+        with_credentials(own.table(server), found != config.servers.end() ? &*found : nullptr, variables);
+  }
+  read_token(table, client, variables);
+  return client;
+}
+
+std::optional<Audit> read_audit(Table& root, Variables& variables) {
+  auto table = root.table("audit");
+  const auto file = variables.string(table, "file", Secrecy::open);
+  const bool with_arguments = table.boolean("arguments").value_or(false);
+  refuse_problem(table, variables);
+  table.refuse_unknown_keys();
+  if (root.has("audit") && !file) root.fail("audit", R"(needs a file, such as "audit.jsonl" or "stderr")");
+  return file
+             ? std::optional{Audit{*file == "stderr" ? os::Path{} : variables.resolve(*file), with_arguments}}
+             : std::nullopt;
+}
+
+std::vector<Client> read_clients(Table table, const Config& config, const Table& servers,
+                                 Variables& variables) {
   std::vector<Client> clients;
   std::map<std::string, std::string> by_token;
   for (const auto& name : table.keys()) {
-    const auto& client = clients.emplace_back(read_client(table, name, variables));
+    check_name(table, name);
+    const auto& client =
+        clients.emplace_back(read_client(table.table(name), name, config, servers, variables));
     const auto [owner, is_new] = by_token.try_emplace(client.token_sha256, name);
     if (!is_new && client.problem.empty()) {
       table.fail(name, fmt::format("has the token of clients.{}. Give each its own", owner->second));
@@ -111,6 +142,7 @@ Limits read_limits(Table table) {
   limits.question_time = table.duration("question_time").value_or(limits.question_time);
   limits.instances = table.count("instances", 1, 1'000'000).value_or(limits.instances);
   limits.sessions = table.count("sessions", 1, 100'000'000).value_or(limits.sessions);
+  limits.client_calls = table.count("client_calls", 1, 10'000).value_or(limits.client_calls);
   return limits;
 }
 
@@ -132,16 +164,25 @@ Config load(const os::Path& file) {
   for (const auto& name : servers.keys()) {
     if (auto server = read_server(servers, name, variables)) config.servers.push_back(std::move(*server));
   }
-  config.clients = read_clients(root.table("clients"), variables);
+  config.profiles = read_profiles(root.table("profiles"), servers.keys());
+  config.clients = read_clients(root.table("clients"), config, servers, variables);
+  config.audit = read_audit(root, variables);
   config.http = read_http(root.table("http"), variables);
   auto metrics = root.table("metrics");
   config.metrics = read_address(metrics, variables);
   config.log_level = root.table("log")
                          .choice<LogLevel>("level", {"debug", "info", "warning", "error"})
                          .value_or(config.log_level);
+  config.log_format =
+      root.table("log").choice<LogFormat>("format", {"text", "json"}).value_or(config.log_format);
   config.limits = read_limits(root.table("limits"));
   root.refuse_unknown_keys();
+  config.pins = read_pins(lock_file_for(config.file));
   config.secrets = variables.secrets();
+  config.sources = variables.sources();
+  config.sources.insert(config.sources.end(), {config.file, lock_file_for(config.file)});
+  if (const auto& tls = config.http.tls) config.sources.insert(config.sources.end(), {tls->chain, tls->key});
+  config.variables = variables.names_used();
   return config;
 }
 

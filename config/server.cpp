@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "config/rules.hpp"
 #include "protocol/names.hpp"
 #include "rpc/base64.hpp"
 #include "rpc/http_reader.hpp"
@@ -14,15 +15,12 @@ namespace {
 using Secrecy = Variables::Secrecy;
 using Strings = std::vector<std::string>;
 
-Filter read_filter(Table table) {
-  return {table.path(), table.strings("allow"), table.strings("deny").value_or(Strings{})};
-}
-
-Filter read_uri_filter(const Table& table) {
-  auto filter = read_filter(table);
-  if (filter.allow) std::ranges::transform(*filter.allow, filter.allow->begin(), plain_uri);
-  std::ranges::transform(filter.deny, filter.deny.begin(), plain_uri);
-  return filter;
+void read_env(Table table, Variables& variables, os::Environment& environment) {
+  for (const auto& name : table.keys()) {
+    if (name.empty() || name.find('=') != std::string::npos) table.fail(name, "is no name for a variable");
+    environment[name] =
+        *variables.string(table, name, is_always_inherited(name) ? Secrecy::open : Secrecy::whole);
+  }
 }
 
 os::Environment read_environment(Table& table, Variables& variables) {
@@ -40,12 +38,7 @@ os::Environment read_environment(Table& table, Variables& variables) {
   for (const auto& [name, value] : variables.env_file(table))
     variables.keep_secret(environment[name] = value);
 
-  auto own = table.table("env");
-  for (const auto& name : own.keys()) {
-    if (name.empty() || name.find('=') != std::string::npos) own.fail(name, "is no name for a variable");
-    environment[name] =
-        *variables.string(own, name, is_always_inherited(name) ? Secrecy::open : Secrecy::whole);
-  }
+  read_env(table.table("env"), variables, environment);
   return environment;
 }
 
@@ -61,6 +54,9 @@ std::optional<Program> read_program(Table& table, Variables& variables) {
   program.environment = read_environment(table, variables);
   program.cwd = variables.path(table, "cwd").value_or(variables.project());
   program.keep_descendants = table.boolean("keep_descendants").value_or(false);
+  for (const auto& path : table.strings("watch").value_or(Strings{})) {
+    program.watched.push_back(variables.resolve(variables.expand(table, "watch", path, Secrecy::open)));
+  }
   if (command && command->empty() && !variables.has_problem()) table.fail("command", "is empty");
   return command ? std::optional{program} : std::nullopt;
 }
@@ -125,7 +121,7 @@ Connection read_connection(Table& table, Variables& variables) {
 
 void check_keys_apply(const Table& table, const Connection& connection) {
   if (!connection.program && !connection.endpoint) table.fail("", "needs a command or a url");
-  for (const auto* key : {"args", "env", "env_file", "inherit_env", "cwd", "keep_descendants"}) {
+  for (const auto* key : {"args", "env", "env_file", "inherit_env", "cwd", "keep_descendants", "watch"}) {
     if (!connection.program && table.has(key)) table.fail(key, "has no effect without a command. Remove it");
   }
   for (const auto* key : {"headers", "ca_file"}) {
@@ -158,6 +154,29 @@ void check_name(const Table& table, const std::string& name) {
   if (!is_fit_name(name)) table.fail(name, fmt::format("needs another name: {}", fit_name_rule));
 }
 
+Connection with_credentials(Table table, const Server* server, Variables& variables) {
+  Connection any;
+  any.program.emplace();
+  any.endpoint.emplace();
+  auto connection = server != nullptr ? server->connection : any;
+  // One program owns the port, so only headers can tell its clients apart.
+  if (table.has("env") && server != nullptr && (!connection.program || connection.endpoint)) {
+    table.fail("env", "is only for a server that has a command and no url");
+  }
+  if (table.has("headers") && !connection.endpoint)
+    table.fail("headers", "is only for a server that has a url");
+  auto env = table.table("env");
+  if (connection.program) read_env(env, variables, connection.program->environment);
+  for (const auto& [name, value] : read_headers(table.table("headers"), variables)) {
+    auto& headers = connection.endpoint->headers;
+    std::erase_if(headers,
+                  [&key = name](const auto& header) { return rpc::same_ignoring_case(header.first, key); });
+    headers[name] = value;
+  }
+  if (variables.has_problem()) connection.problem = variables.take_problem();
+  return connection;
+}
+
 std::optional<Server> read_server(Table& servers, const std::string& name, Variables& variables) {
   check_name(servers, name);
   auto table = servers.table(name);
@@ -170,7 +189,9 @@ std::optional<Server> read_server(Table& servers, const std::string& name, Varia
                 .instructions = table.string("instructions"),
                 .tools = read_filter(table),
                 .prompts = read_filter(table.table("prompts")),
-                .resources = read_uri_filter(table.table("resources"))};
+                .resources = read_uri_filter(table.table("resources")),
+                .tool_rules = read_tool_rules(table.table("tools"), variables)};
+  if (variables.has_problem()) server.connection.problem = variables.take_problem();
   table.refuse_unknown_keys();  // first, since "comand" explains a missing command
   check_keys_apply(table, server.connection);
   if (!protocol::is_plain_name(server.prefix)) table.fail("prefix", "may hold only letters, digits, - and _");

@@ -9,6 +9,8 @@
 #include <numeric>
 #include <set>
 
+#include "protocol/compose.hpp"
+
 namespace config {
 namespace {
 
@@ -23,6 +25,26 @@ std::size_t edit_distance(std::string_view left, std::string_view right) {
     }
   }
   return row.back();
+}
+
+bool has_nul(const toml::node& string) { return string.as_string()->get().find('\0') != std::string::npos; }
+
+// toml++'s own formatter would write 0.1 as 0.10000000000000001.
+std::string to_json(const toml::node& node) {
+  std::string items;
+  if (const auto* table = node.as_table()) {
+    for (const auto& [key, value] : *table)
+      protocol::add_item(items, protocol::quote(key.str()) + ':' + to_json(value));
+    return '{' + items + '}';
+  }
+  if (const auto* array = node.as_array()) {
+    for (const auto& element : *array) protocol::add_item(items, to_json(element));
+    return '[' + items + ']';
+  }
+  if (const auto* text = node.as_string()) return protocol::quote(text->get());
+  if (const auto* integer = node.as_integer()) return fmt::to_string(integer->get());
+  if (const auto* number = node.as_floating_point()) return fmt::to_string(number->get());
+  return node.is_boolean() ? fmt::to_string(node.value_or(false)) : "date";
 }
 
 }  // namespace
@@ -56,6 +78,7 @@ Table Table::parse(std::string_view text, const std::string& file_name) try {
 std::optional<std::string> Table::string(const std::string& key) {
   const auto* node = state_->ask(key);
   if (node != nullptr && !node->is_string()) fail(key, "must be a string, in quotes");
+  if (node != nullptr && has_nul(*node)) fail(key, "cannot hold a NUL");
   return node != nullptr ? node->value<std::string>() : std::nullopt;
 }
 
@@ -117,9 +140,18 @@ std::optional<std::vector<std::string>> Table::strings(const std::string& key) {
   if (array == nullptr || !(array->empty() || array->is_homogeneous<std::string>())) {
     fail(key, R"(must be a list of strings, such as ["a", "b"])");
   }
+  if (std::any_of(array->begin(), array->end(), has_nul)) fail(key, "cannot hold a NUL");
   std::vector<std::string> values;
-  for (const auto& element : *array) values.emplace_back(element.value_or(""));
+  for (const auto& element : *array) values.emplace_back(element.as_string()->get());
   return values;
+}
+
+std::optional<std::string> Table::json(const std::string& key) {
+  const auto* node = state_->ask(key);
+  if (node == nullptr) return std::nullopt;
+  auto text = to_json(*node);
+  if (!protocol::Json::parse('[' + text + ']')) fail(key, "holds a date, inf or nan, which JSON cannot");
+  return text;
 }
 
 std::optional<std::size_t> Table::position_in(const std::string& key,
@@ -149,11 +181,14 @@ std::vector<std::string> Table::keys() const {
 
 bool Table::has(const std::string& key) const { return state_->peek(key) != nullptr; }
 
+bool Table::is_table(const std::string& key) const { return has(key) && state_->peek(key)->is_table(); }
+
 bool Table::is_boolean(const std::string& key) const { return has(key) && state_->peek(key)->is_boolean(); }
 
 void Table::refuse_unknown_keys() const {
   for (const auto& key : keys()) {
     if (state_->asked.contains(key)) continue;
+    if (state_->asked.empty()) fail(key, "is not a known key");
     const auto distance = [&](const std::string& known) { return edit_distance(key, known); };
     const auto nearest = std::ranges::min(state_->asked, {}, distance);
     const bool is_close = distance(nearest) <= std::max<std::size_t>(2, key.size() / 2);

@@ -26,6 +26,9 @@ class Table {
   std::optional<std::size_t> size(const std::string& key, std::size_t most);
   std::optional<std::vector<std::string>> strings(const std::string& key);
 
+  // Any value, as JSON.
+  std::optional<std::string> json(const std::string& key);
+
   // One of `names`, as the enumerator at the same position.
   template <class Enum>
   std::optional<Enum> choice(const std::string& key, std::initializer_list<std::string_view> names) {
@@ -38,6 +41,7 @@ class Table {
   // For a table whose keys are the user's own names.
   std::vector<std::string> keys() const;
   bool has(const std::string& key) const;
+  bool is_table(const std::string& key) const;
   bool is_boolean(const std::string& key) const;
 
   // Throws for the first key, here or in a table taken from here, that nothing asked for.

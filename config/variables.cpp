@@ -49,7 +49,8 @@ bool is_always_inherited(const std::string& name) {
 Variables::Variables(Table& root, os::Path config_folder) : folder_{std::move(config_folder)} {
   std::error_code deleted;
   project_ = std::filesystem::current_path(deleted);
-  values_.merge(env_file(root));  // the real environment wins
+  from_file_ = env_file(root);
+  values_.insert(from_file_.begin(), from_file_.end());  // the real environment wins
   env_file_problem_ = take_problem();
 }
 
@@ -80,7 +81,7 @@ std::string Variables::value_of(const Table& table, const std::string& key, std:
   if (reference == "project") return project_.string();
   if (reference.starts_with("file:")) {
     try {
-      auto content = boost::trim_copy(read_text(resolve(reference.substr(5))));
+      auto content = boost::trim_copy(read_text(sources_.emplace_back(resolve(reference.substr(5)))));
       if (secret) keep_secret(content);
       return content;
     } catch (const Error& error) {
@@ -97,6 +98,7 @@ std::string Variables::value_of(const Table& table, const std::string& key, std:
                "has a ${...} that is none of ${NAME}, ${NAME:-default}, ${file:PATH} and ${project}. "
                "Write $${ for the two characters");
   }
+  if (!from_file_.contains(name)) names_used_.insert(name);
   const auto found = values_.find(name);
   if (split != std::string::npos && (found == values_.end() || found->second.empty()))
     return reference.substr(split + 2);
@@ -123,7 +125,7 @@ std::optional<os::Path> Variables::path(Table& table, const std::string& key) {
 os::Environment Variables::env_file(Table& table) {
   const auto file = path(table, "env_file");
   try {
-    return file ? parse_env_file(read_text(*file), file->string()) : os::Environment{};
+    return file ? parse_env_file(read_text(sources_.emplace_back(*file)), file->string()) : os::Environment{};
   } catch (const Error& error) {
     note_problem(fmt::format("{}: {}", table.path_of("env_file"), error.what()));
     return {};

@@ -35,6 +35,8 @@ class Variables {
 
   void keep_secret(const std::string& value);
   const std::vector<std::string>& secrets() const { return secrets_; }
+  const std::vector<os::Path>& sources() const { return sources_; }
+  const std::set<std::string>& names_used() const { return names_used_; }
   const os::Path& project() const { return project_; }
 
  private:
@@ -46,6 +48,9 @@ class Variables {
   std::string env_file_problem_;
   std::string problem_;
   std::vector<std::string> secrets_;
+  std::vector<os::Path> sources_;
+  std::set<std::string> names_used_;
+  os::Environment from_file_;
 };
 
 }  // namespace config

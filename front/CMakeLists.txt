@@ -1,4 +1,13 @@
 add_library(front STATIC
   access.cpp batch.cpp downgrade.cpp handshake_era.cpp http_front.cpp http_outlet.cpp http_request.cpp
-  http_session.cpp listen.cpp monitor.cpp stateless_era.cpp stateless_reply.cpp stdio_front.cpp)
+  http_session.cpp listen.cpp monitor.cpp presence.cpp stateless_era.cpp stateless_reply.cpp status_page.cpp
+  stdio_front.cpp)
 target_link_libraries(front PUBLIC auth gateway)
+
+# The status page's files become string literals.
+foreach(name index.html page.css page.js)
+  file(READ page/${name} content)
+  file(CONFIGURE OUTPUT ${name}.inc CONTENT "R\"page(@content@)page\"" @ONLY)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS page/${name})
+endforeach()
+target_include_directories(front PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

@@ -7,14 +7,22 @@
 
 namespace front {
 
+// A web page can have a browser send requests here, under its own Origin or, by rebinding its name to
+// this machine, its own Host.
+std::vector<std::string> allowed_hosts(const config::Config& config);
+bool is_allowed_host(std::string_view host, const std::vector<std::string>& allowed, bool is_loopback);
+
+// Whether the header has the token of a client without a profile, as a bearer token or a password.
+bool is_operator(const config::Config& config, std::string_view authorization);
+
 class Access {
  public:
-  // Throws config::Error if the front would be open to more than this machine.
-  Access(const config::Config& config, const rpc::Address& address);
+  // With `must_be_guarded`, a config without clients lets nobody in. Without it, that lets everybody in,
+  // and throws config::Error if everybody is more than this machine.
+  Access(const config::Config& config, const rpc::Address& address, bool must_be_guarded);
 
-  // A web page can have a browser send requests here, under its own Origin or, by rebinding its name
-  // to this machine, its own Host.
-  bool allows_host(std::string_view host) const;
+  bool is_guarded() const { return needs_token_; }
+  bool allows_host(std::string_view host) const { return is_allowed_host(host, hosts_, is_loopback_); }
   bool allows_origin(std::string_view origin, std::uint16_t own_port) const;
 
   // The client's name, which is empty where no tokens are set. Null if the request is not let in.

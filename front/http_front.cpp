@@ -19,9 +19,9 @@ std::optional<rpc::Tls> tls_for(const config::Http& http) try {
 
 }  // namespace
 
-HttpFront::HttpFront(gateway::Gateway& gateway, const rpc::Address& address)
+HttpFront::HttpFront(gateway::Gateway& gateway, const rpc::Address& address, bool must_be_guarded)
     : gateway_{gateway},
-      access_{gateway.config(), address},
+      access_{gateway.config(), address, must_be_guarded},
       has_tls_{gateway.config().http.tls},
       patience_{gateway.loop(), [this] { stop(); }},
       server_{gateway.loop(), address, tls_for(gateway.config().http),
@@ -31,6 +31,29 @@ HttpFront::~HttpFront() = default;
 
 std::string HttpFront::url() const {
   return fmt::format("{}://{}/mcp", has_tls_ ? "https" : "http", server_.address().text());
+}
+
+void HttpFront::reload(config::Config config) {
+  if (config.http.listen != gateway_.config().http.listen || config.http.tls.has_value() != has_tls_) {
+    throw config::Error{"http.listen, and whether there is an http.tls, can change only by a restart."};
+  }
+  // Removing the last client must not let everybody in.
+  Access access{config, server_.address(), access_.is_guarded()};
+  auto tls = tls_for(config.http);
+  std::set<const gateway::Client*> revoked;
+  if (access.is_guarded()) revoked.insert(&gateway_.client(""));
+  for (const auto& client : gateway_.config().clients) {
+    const auto* now = config.client(client.name);
+    if (now == nullptr || now->token_sha256 != client.token_sha256)
+      revoked.insert(&gateway_.client(client.name));
+  }
+
+  gateway_.reload(std::move(config));
+  access_ = std::move(access);
+  server_.set_tls(std::move(tls));
+  ++reloads_;
+  std::erase_if(sessions_, [&](const auto& entry) { return revoked.contains(&entry.second->client()); });
+  std::erase_if(sessionless_, [&](const auto& entry) { return revoked.contains(entry.first); });
 }
 
 HttpSession* HttpFront::open_session(gateway::Client& client, std::string& id) {

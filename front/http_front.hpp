@@ -14,10 +14,14 @@ class HttpRequest;
 class HttpFront {
  public:
   // Throws config::Error for settings that are unsafe or unusable, and rpc::CannotListen.
-  HttpFront(gateway::Gateway& gateway, const rpc::Address& address);
+  HttpFront(gateway::Gateway& gateway, const rpc::Address& address, bool must_be_guarded);
   ~HttpFront();
 
   std::string url() const;
+
+  // Reloads the core too. A client whose token has gone or changed loses its sessions and calls. Nothing
+  // has changed if it throws config::Error.
+  void reload(config::Config config);
 
   // Refuses new calls, lets those in flight finish for up to `http.drain`, and stops.
   void drain(rpc::Task on_done);
@@ -57,6 +61,7 @@ class HttpFront {
   std::unordered_map<std::string, std::unique_ptr<HttpSession>, StringHash, std::equal_to<>> sessions_;
   std::unordered_map<const gateway::Client*, std::unique_ptr<Sessionless>> sessionless_;
   bool has_tls_;
+  std::uint64_t reloads_ = 0;
   bool is_draining_ = false;
   bool is_stopping_ = false;
   bool is_flushing_ = false;

@@ -61,8 +61,9 @@ void HttpOutlet::close_stream() {
   if (connection_ != nullptr) std::exchange(connection_, nullptr)->close_events();
 }
 
-std::optional<protocol::Error> HttpOutlet::vet(const upstream::Entry& tool, protocol::Json arguments) const {
-  for (const auto& argument : tool.mirrored) {
+std::optional<protocol::Error> HttpOutlet::vet(std::span<const rpc::MirroredArgument> mirrored,
+                                               protocol::Json arguments) const {
+  for (const auto& argument : mirrored) {
     const auto header = connection_->request().find(argument.header);
     const auto said = header ? rpc::decode_header_value(*header) : std::nullopt;
     const auto meant = argument.text_in(arguments);

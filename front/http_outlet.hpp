@@ -31,7 +31,8 @@ class HttpOutlet : public Outlet {
     return connection_ != nullptr && connection_->backlog() > tolerated_backlog;
   }
   void on_hangup(rpc::Task task) override { on_hangup_ = std::move(task); }
-  std::optional<protocol::Error> vet(const upstream::Entry& tool, protocol::Json arguments) const override;
+  std::optional<protocol::Error> vet(std::span<const rpc::MirroredArgument> mirrored,
+                                     protocol::Json arguments) const override;
 
  protected:
   virtual void on_stream_opened() {}

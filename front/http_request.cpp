@@ -54,6 +54,7 @@ class HttpRequest final : public rpc::HttpHandler, private rpc::MessageSink {
  private:
   void on_head(const rpc::HttpHead& head) override {
     let_go();
+    body_.reset();
     headers_.clear();
     if (answer_probe(connection_, front_.is_ready()) || !admit(head)) return;
 
@@ -98,6 +99,7 @@ class HttpRequest final : public rpc::HttpHandler, private rpc::MessageSink {
                                                : "WWW-Authenticate: Bearer\r\n");
     }
     client_ = &front_.gateway_.client(*name);
+    admitted_at_ = front_.reloads_;
     connection_.charge_to(&client_->account);
     body_.charge_to(&client_->account);
     return true;
@@ -117,6 +119,8 @@ class HttpRequest final : public rpc::HttpHandler, private rpc::MessageSink {
   }
 
   void on_body(std::string_view piece, bool last) override {
+    // A body that comes slowly must not outlast its token.
+    if (admitted_at_ != front_.reloads_ && !admit(connection_.request())) return;
     if (connection_.request().method() != "POST") {
       if (last) get_or_delete();
     } else if (last) {
@@ -218,6 +222,7 @@ class HttpRequest final : public rpc::HttpHandler, private rpc::MessageSink {
     auto* session = front_.find_session(connection_.request()[session_header], *client_);
     if (session != nullptr && !remnant.looks_like_request())
       session->era().on_unreadable_answer(Json{id}, remnant.flaw);
+    front_.gateway_.note_refusal(*client_, remnant);
     refuse_unreadable(remnant.flaw, id);
   }
 
@@ -259,6 +264,7 @@ class HttpRequest final : public rpc::HttpHandler, private rpc::MessageSink {
   rpc::HttpConnection& connection_;
   rpc::Assembler body_;
   gateway::Client* client_ = nullptr;
+  std::uint64_t admitted_at_ = 0;
   Accepts accepts_;
   std::string headers_;
   std::shared_ptr<HttpOutlet> outlet_;

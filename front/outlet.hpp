@@ -3,11 +3,12 @@
 
 #include <memory>
 #include <optional>
+#include <span>
 
 #include "protocol/compose.hpp"
 #include "protocol/splice.hpp"
 #include "rpc/loop.hpp"
-#include "upstream/listing.hpp"
+#include "rpc/mirror.hpp"
 
 namespace front {
 
@@ -29,7 +30,7 @@ class Outlet {
   // Runs the task if the client hangs up on this request. Null takes that back.
   virtual void on_hangup(rpc::Task /*task*/) {}  // NOLINT(performance-unnecessary-value-param): HTTP keeps it
   // Compares the headers that repeat a tool's arguments with the arguments.
-  virtual std::optional<protocol::Error> vet(const upstream::Entry& /*tool*/,
+  virtual std::optional<protocol::Error> vet(std::span<const rpc::MirroredArgument> /*mirrored*/,
                                              protocol::Json /*arguments*/) const {
     return std::nullopt;
   }

@@ -48,8 +48,10 @@ bool may_ask(Method method) {
 
 std::string state_purpose(const Message& request) {
   const auto& method = info_of(request.method());
-  return fmt::format("{} {}", method.name,
-                     method.subject == Field::none ? "" : request[method.subject].string());
+  const auto arguments = request[Field::arguments];
+  return fmt::format("{} {} {}", method.name,
+                     method.subject == Field::none ? "" : protocol::quote(request[method.subject].string()),
+                     arguments.is_object() ? canonical(arguments) : "{}");
 }
 
 StatelessReply::StatelessReply(StatelessEra& era, OutletPtr outlet) : era_{era} { attach(std::move(outlet)); }
@@ -75,8 +77,8 @@ bool StatelessReply::answers(Json id) const { return outlet_ && same_scalar(requ
 
 gateway::Adapter StatelessReply::tool_adapter() const { return adapt_tool; }
 
-std::optional<protocol::Error> StatelessReply::vet(const upstream::Entry& tool) const {
-  return outlet_->vet(tool, request()[Field::arguments]);
+std::optional<protocol::Error> StatelessReply::vet(std::span<const rpc::MirroredArgument> mirrored) const {
+  return outlet_->vet(mirrored, request()[Field::arguments]);
 }
 
 void StatelessReply::finish(const Message& reply, Splice& text) {

@@ -39,7 +39,7 @@ class StatelessReply final : public gateway::Reply {
   void ask(const upstream::QuestionPtr& question) override;
   bool answers(protocol::Json id) const override;
   gateway::Adapter tool_adapter() const override;
-  std::optional<protocol::Error> vet(const upstream::Entry& tool) const override;
+  std::optional<protocol::Error> vet(std::span<const rpc::MirroredArgument> mirrored) const override;
 
   // Hands a parked call to the request that repeats it.
   static void resume(StatelessEra& era, std::uint64_t number, const protocol::Message& request,
@@ -48,7 +48,7 @@ class StatelessReply final : public gateway::Reply {
 
  private:
   // The request that the client now knows the call by.
-  const protocol::Message& request() const { return repeat_ ? repeat_->request : call->message(); }
+  const protocol::Message& request() const { return repeat_ ? repeat_->request : call->as_sent(); }
   const protocol::Caller& caller() const { return repeat_ ? repeat_->caller : *call->caller(); }
 
   void attach(OutletPtr outlet);
@@ -70,7 +70,8 @@ class StatelessReply final : public gateway::Reply {
   std::string_view lacking_;  // the capability for want of which a question was refused
 };
 
-// What a requestState may be used for: the same method on the same tool, prompt or resource.
+// What a requestState may be used for: the same method on the same tool, prompt or resource, with
+// the same arguments.
 std::string state_purpose(const protocol::Message& request);
 
 }  // namespace front

@@ -55,6 +55,7 @@ void StdioFront::on_message(const protocol::Message& message) {
 
 void StdioFront::on_unreadable(const protocol::Remnant& remnant) {
   logging::warning("The client sent a message that {}", describe(remnant.flaw));
+  gateway_.note_refusal(session_.client(), remnant);
   const auto id = remnant.id();
   const bool is_answer = !remnant.looks_like_request() && !id.empty() &&
                          handshake_.on_unreadable_answer(protocol::Json{id}, remnant.flaw);

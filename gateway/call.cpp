@@ -12,13 +12,39 @@ using protocol::Message;
 using protocol::Method;
 using upstream::Cause;
 
+namespace {
+
+Outcome outcome_of(const Message& reply) {
+  if (reply.kind() == protocol::Kind::error) return Outcome::error;
+  return reply[Field::is_error].is_true() ? Outcome::tool_error : Outcome::ok;
+}
+
+}  // namespace
+
 Call::Call(Session& session, const Message& request, protocol::Caller caller, std::unique_ptr<Reply> reply)
     : session_{session},
+      number_{session.gateway().next_call_number()},
       request_{request, &session.client().account},
       caller_{std::move(caller)},
       reply_{std::move(reply)} {
   flight.started = rpc::Clock::now();
   reply_->call = this;
+}
+
+void Call::rewrite(protocol::Splice& edited) {
+  protocol::OwnedMessage rewritten{edited.str(), &session_.client().account};
+  if (!as_sent_) as_sent_ = std::make_unique<protocol::OwnedMessage>(std::move(request_));
+  request_ = std::move(rewritten);
+}
+
+void Call::set_subject(std::string_view server, std::string own_name) {
+  server_name_ = server;
+  own_name_ = std::move(own_name);
+}
+
+const std::string& Call::server_name() const {
+  if (instance_) return instance_->server().name;
+  return route_ != nullptr ? catalogue_->setup->rules(route_->seat).name : server_name_;
 }
 
 void Call::set_route(CataloguePtr catalogue, const Route& route) {
@@ -33,6 +59,9 @@ void Call::forward(std::shared_ptr<upstream::Instance> instance, Field field, st
   renamed_ = field;
   own_name_ = std::move(own_name);
   ++instance_->server().metrics.in_flight;
+  // A call that has waited for a listing was read at another time than the loop knows of.
+  const auto read_at = session_.gateway().loop().read_at;
+  own_time_ = guard_ || read_at == rpc::TimePoint{} ? rpc::Duration{} : rpc::Clock::now() - read_at;
   instance_->send(*this);
 }
 
@@ -60,20 +89,16 @@ void Call::on_reply(const Message& reply) {
   protocol::Splice text{reply};
   show_links(reply, text);
   show_tasks(reply, text);
-  reply_->finish(reply, text);
-  if (reply.kind() == protocol::Kind::error) {
-    end(Outcome::error);
-  } else {
-    end(reply[Field::is_error].is_true() ? Outcome::tool_error : Outcome::ok);
-  }
+  finish(reply, text, outcome_of(reply));
 }
 
 void Call::show_links(const Message& reply, protocol::Splice& text) {
   const auto& server = instance_->server().name;
   for (const auto link : reply.links()) {
-    // What was read by an alias comes back by one.
-    const bool keeps_uri =
-        renamed_ == Field::uri ? request_[Field::uri].is(own_name_) : session_.claim_link(*instance_, link);
+    // What was read by an alias comes back by one. The URI that was read needs no claim.
+    const bool by_alias = renamed_ == Field::uri && !request_[Field::uri].is(own_name_);
+    const bool keeps_uri = !by_alias && ((renamed_ == Field::uri && link.is(own_name_)) ||
+                                         session_.claim_link(*instance_, link));
     if (!keeps_uri) text.replace(link, text.keep(protocol::quote(alias_for(server, link.string()))));
   }
 }
@@ -89,7 +114,6 @@ void Call::show_tasks(const Message& reply, protocol::Splice& text) {
   if (request_.has(Field::task)) id = reply[Field::result_task]["taskId"];
   if (!id.is_string()) return;
 
-  instance_->note_task(id.string(), flight.id);
   const auto& task = session_.client().tasks.add({{},
                                                   id.string(),
                                                   instance_,
@@ -97,18 +121,15 @@ void Call::show_tasks(const Message& reply, protocol::Splice& text) {
                                                   caller_.repeats_requests,
                                                   flight.id,
                                                   std::string{request_[Field::progress_token].text()}});
+  instance_->note_task(task.own_id, flight.id);
   for (const auto place : {id, reply[Field::result_related_task]["taskId"]}) {
     text.replace(place, text.keep(protocol::quote(task.id)));
   }
 }
 
 void Call::on_failure(const upstream::Failure& failure) {
-  auto& server = instance_->server();
-  server.metrics.count(failure.cause);
-  // A fault of the transport is nothing that the model could put right.
-  fail(fmt::format("Server \"{}\" {}.", server.name, failure.text),
-       failure.cause == Cause::timeout ? Outcome::timeout : Outcome::error,
-       failure.cause == Cause::http_error || failure.cause == Cause::disconnected);
+  own_time_.reset();
+  fail(instance_->server(), failure);
 }
 
 void Call::on_notice(const Message& notice) {
@@ -122,58 +143,133 @@ void Call::on_question(const upstream::QuestionPtr& question) {
 }
 
 void Call::finish(const Message& reply) {
-  finish(reply, reply.kind() == protocol::Kind::error ? Outcome::error : Outcome::ok);
+  protocol::Splice text{reply};
+  finish(reply, text, outcome_of(reply));
 }
 
-void Call::finish(const Message& reply, Outcome outcome) {
-  protocol::Splice text{reply};
+void Call::finish(const Message& reply, protocol::Splice& text, Outcome outcome, std::string_view rule) {
   reply_->finish(reply, text);
-  end(outcome);
+  end(outcome, rule, reply.text().size());
+}
+
+void Call::finish_as(const std::string& reply, Outcome outcome, std::string_view rule) {
+  const protocol::OwnedMessage message{reply};
+  protocol::Splice text{message};
+  finish(message, text, outcome, rule);
 }
 
 void Call::answer(std::string_view result) {
-  finish(protocol::OwnedMessage{protocol::result(protocol::any_id, result)});
+  finish_as(protocol::result(protocol::any_id, result), Outcome::ok);
 }
 
-void Call::refuse(const protocol::Error& error, Outcome outcome) {
-  finish(protocol::OwnedMessage{protocol::error(protocol::any_id, error)}, outcome);
+void Call::refuse(const protocol::Error& error) {
+  finish_as(protocol::error(protocol::any_id, error), Outcome::error);
 }
 
-void Call::fail(const std::string& text, Outcome outcome, bool as_protocol_error) {
-  const auto told =
-      logging::without_secrets(fmt::format("{} (call {})", text, session_.gateway().next_call_id()));
-  logging::warning("{} {}: {}", name_of(request_.method()), route_ != nullptr ? route_->name : "", told);
+void Call::hide(std::string_view rule, const protocol::Error& error) {
+  finish_as(protocol::error(protocol::any_id, error), Outcome::denied, rule);
+}
+
+std::string Call::failure_reply(const std::string& text, bool as_protocol_error) const {
   if (as_protocol_error || request_.method() != Method::tools_call) {
-    refuse({protocol::ErrorCode::internal_error, told}, outcome);
-  } else {
-    finish(protocol::OwnedMessage{protocol::result(protocol::any_id, protocol::tool_error(told))}, outcome);
+    return protocol::error(protocol::any_id, {protocol::ErrorCode::internal_error, text});
   }
+  return protocol::result(protocol::any_id, protocol::tool_error(text));
+}
+
+std::string Call::tell(std::string_view text) const {
+  return logging::without_secrets(fmt::format("{} (call {}-{})", text, session_.gateway().run(), number_));
+}
+
+void Call::deny(std::string_view rule, const std::string& text) {
+  const auto told = tell(text);
+  logging::info("{} {}: refused by {}: {}", name_of(request_.method()), route_ != nullptr ? route_->name : "",
+                rule, told);
+  finish_as(failure_reply(told, false), Outcome::denied, rule);
+}
+
+void Call::fail(upstream::Server& server, const upstream::Failure& failure) {
+  server.metrics.count(failure.cause);
+  const auto told = tell(fmt::format("Server \"{}\" {}.", server.name, failure.text));
+  server.metrics.last_error = logging::without_secrets(failure.text);
+  logging::warning("{} {}: {}", name_of(request_.method()), route_ != nullptr ? route_->name : "", told);
+  // A fault of the transport is nothing that the model could put right.
+  finish_as(failure_reply(told, failure.cause == Cause::http_error || failure.cause == Cause::disconnected),
+            failure.cause == Cause::timeout ? Outcome::timeout : Outcome::error);
+}
+
+void Call::fail_quietly(const std::string& text) {
+  finish_as(failure_reply(text, false), Outcome::tool_error);
 }
 
 void Call::cancel(std::string_view reason) {
   if (instance_) instance_->withdraw(*this, reason);
-  end(Outcome::cancelled);
+  own_time_.reset();
+  end(Outcome::cancelled, {}, 0);
 }
 
-void Call::end(Outcome outcome) {
+void Call::review_rights() {
+  if (!instance_) return;  // it will be routed again
+  const auto& setup = session_.setup();
+  const auto seat = setup.seat_of(server_name());
+  bool is_hidden = !seat;
+  if (seat && route_ != nullptr) {
+    is_hidden =
+        (request_.method() == Method::tools_call ? judge_tool : judge_prompt)(setup, *seat, *route_->entry)
+            .hidden_by.has_value();
+  } else if (seat && renamed_ != Field::task_id) {
+    is_hidden = hides_uri(setup, *seat, own_name_);
+  }
+  if (!is_hidden) return;
+  instance_->withdraw(*this, "it is no longer allowed");
+  own_time_.reset();
+  deny("reload",
+       "The gateway's config has changed, and no longer allows this call. It may have run in part.");
+}
+
+void Call::end(Outcome outcome, std::string_view rule, std::size_t reply_bytes) {
+  auto& gateway = session_.gateway();
   const auto now = rpc::Clock::now();
+  const auto duration =
+      (flight.open_questions > 0 ? flight.asking_since : now) - flight.started - flight.time_asking;
+  measure(outcome, now, duration, reply_bytes);
+  if (!rule.empty()) gateway.metrics().count_refusal(server_name(), rule);
+  if (auto* audit = gateway.audit();
+      audit != nullptr &&
+      (outcome == Outcome::denied || !info_of(request_.method()).name.ends_with("/list"))) {
+    // The client's own words, where nothing else says what it asked for.
+    const auto subject_field = info_of(request_.method()).subject;
+    const auto asked = subject().empty() && subject_field != Field::none
+                           ? protocol::excerpt(request_[subject_field].string())
+                           : "";
+    const auto arguments =
+        gateway.config().audit->with_arguments ? as_sent()[Field::arguments] : protocol::Json{};
+    audit->write({number_, session_.client().name, name_of(request_.method()), server_name(),
+                  asked.empty() ? subject() : asked, outcome, rule, duration, as_sent().text().size(),
+                  reply_bytes,
+                  arguments ? logging::without_secrets(protocol::Splice{arguments.text()}.str()) : ""});
+  }
+  session_.destroy(*this);
+}
+
+void Call::measure(Outcome outcome, rpc::TimePoint now, rpc::Duration duration, std::size_t reply_bytes) {
+  auto& gateway = session_.gateway();
   if (instance_) {
-    --instance_->server().metrics.in_flight;
+    auto& server = instance_->server().metrics;
+    --server.in_flight;
+    server.request_bytes += request_.text().size();
+    server.reply_bytes += reply_bytes;
+    if (own_time_) server.own_time.observe(*own_time_ + (now - gateway.loop().read_at));
     instance_->note_use(now);
   }
-  auto& all = session_.gateway().metrics();
   const auto method = request_.method();
-  metrics::Series* series = nullptr;
-  if (route_ != nullptr && method == Method::tools_call) {
-    if (route_->series == nullptr)
-      route_->series = &all.series(method, catalogue_->setup->rules(route_->seat).name, route_->entry->name);
-    series = route_->series;
-  } else {
-    series = &all.series(method, instance_ ? instance_->server().name : "", "");
+  if (route_ == nullptr || method != Method::tools_call) {
+    gateway.metrics().series(method, server_name(), "").observe(outcome, duration);
+    return;
   }
-  const auto until = flight.open_questions > 0 ? flight.asking_since : now;
-  series->observe(outcome, until - flight.started - flight.time_asking);
-  session_.destroy(*this);
+  if (route_->series == nullptr)
+    route_->series = &gateway.metrics().series(method, server_name(), route_->entry->name);
+  route_->series->observe(outcome, duration);
 }
 
 }  // namespace gateway

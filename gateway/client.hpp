@@ -4,6 +4,8 @@
 #include <map>
 #include <string>
 
+#include "gateway/allowance.hpp"
+#include "gateway/setup.hpp"
 #include "gateway/tasks.hpp"
 #include "protocol/buffer.hpp"
 
@@ -12,7 +14,11 @@ namespace gateway {
 using Instances = std::map<const upstream::Server*, std::shared_ptr<upstream::Instance>>;
 
 struct Client {
-  std::string name;  // empty for callers without a token
+  std::string name;                      // empty for callers without a token
+  std::optional<std::string> profile{};  // for one that the config does not name
+  SetupPtr setup{};                      // null after a reload, until it is next needed
+  std::size_t calls = 0;
+  Allowance allowance{};
   protocol::Account account{};
   Instances instances{};  // of the servers with isolation = "client"
   Tasks tasks{};

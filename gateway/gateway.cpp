@@ -2,78 +2,166 @@
 
 #include <fmt/format.h>
 
+#include <random>
+
 #include "metrics/log.hpp"
-#include "rpc/crypto.hpp"
 
 namespace gateway {
+namespace {
 
 using config::Isolation;
 using upstream::Instance;
 
-Gateway::Gateway(rpc::Loop& loop, config::Config config)
-    : metrics_{loop}, context_{loop, metrics_, config.limits} {
+std::string ancestors_with(const os::Path& config_file) {
+  std::error_code ignored;
+  const auto own = std::filesystem::weakly_canonical(config_file, ignored).string() + '\n';
+  const auto above = os::variable(config::ancestors_variable).value_or("\n");
+  if (above.find('\n' + own) != std::string::npos) {
+    throw config::Error{
+        fmt::format("This gateway would start itself without end: one above it runs {} too. "
+                    "Remove the gateway from its own servers.",
+                    config_file.string())};
+  }
+  return above + own;
+}
+
+}  // namespace
+
+Gateway::Gateway(rpc::Loop& loop, config::Config config, const std::optional<std::string>& profile)
+    : run_{fmt::format("{:08x}", std::random_device{}())},
+      metrics_{loop},
+      context_{loop, metrics_, config.limits} {
+  context_.ancestors = ancestors_with(config.file);
+  client("").profile = profile;
   reload(std::move(config));
 }
 
 Gateway::~Gateway() {
-  for (auto& [name, client] : clients_) client.instances.clear();
+  for (auto& [name, client] : clients_) {
+    client.instances.clear();
+    client.setup.reset();
+  }
 }
 
 void Gateway::reload(config::Config config) {
-  logging::hide(config.secrets);
-  context_.limits = config.limits;
-  auto setup = std::make_shared<Setup>(Setup{std::move(config), {}});
-  for (const auto& rules : setup->config.servers) {
-    const auto was = setup_ ? setup_->seat_of(rules.name) : std::nullopt;
-    const bool is_same = was && setup_->servers[*was]->settings == rules.connection;
-    setup->servers.push_back(
-        is_same ? setup_->servers[*was]
-                : std::make_shared<upstream::Server>(context_, rules.name, rules.connection));
+  if (const auto& profile = client("").profile; profile && config.profile(*profile) == nullptr) {
+    throw config::Error{
+        fmt::format("{} has no [profiles.{}], which --profile asks for.", config.file.string(), *profile)};
   }
-  setup_ = std::move(setup);
+  logging::hide(config.secrets);
+  if (!config.audit || !audit_ || config.audit->file != config_->audit->file) {
+    audit_.reset();
+    if (config.audit) audit_ = std::make_unique<metrics::Audit>(config.audit->file, run_);
+  }
+  context_.limits = config.limits;
+  config_ = std::make_shared<const config::Config>(std::move(config));
 
-  const auto is_gone = [this](const Instances::value_type& entry) {
-    const auto seat = setup_->seat_of(entry.first->name);
-    return !seat || setup_->servers[*seat].get() != entry.first;
-  };
+  std::set<const upstream::Server*> gone;
+  std::erase_if(servers_, [&](const auto& entry) {
+    const auto* connection = connection_for(entry.first);
+    return (connection == nullptr || *connection != entry.second->settings) &&
+           gone.insert(entry.second.get()).second;
+  });
+  const auto is_gone = [&](const Instances::value_type& entry) { return gone.contains(entry.first); };
   std::erase_if(shared_, is_gone);
-  for (auto& [name, client] : clients_) std::erase_if(client.instances, is_gone);
+  for (auto& [name, client] : clients_) {
+    std::erase_if(client.instances, is_gone);
+    client.setup.reset();
+  }
+  setups_.clear();
   catalogues_.clear();
+  reported_.clear();
+  overview_.reset();
+  setup_for(client(""));  // so that every server shows in the metrics
   for (auto* session : sessions_) session->reseat();
   // From the loop, so that the instances that have just been let go make room first.
-  if (is_eager_) loop().post([this] { start_eagerly(); });
+  if (is_eager_) loop().post(guard_([this] { start_eagerly(); }));
+}
+
+const config::Connection* Gateway::connection_for(const ServerKey& key) const {
+  const auto server = std::ranges::find(config_->servers, key.first, &config::Server::name);
+  if (server == config_->servers.end()) return nullptr;
+  if (key.second.empty()) return &server->connection;
+  const auto* client = config_->client(key.second);
+  return client != nullptr && client->connections.contains(key.first) ? &client->connections.at(key.first)
+                                                                      : nullptr;
+}
+
+const SetupPtr& Gateway::setup_for(Client& client) {
+  if (client.setup) return client.setup;
+  auto setup = std::make_shared<Setup>(config_);
+  const auto* named = config_->client(client.name);
+  if (const auto& profile = named != nullptr ? named->profile : client.profile)
+    setup->profiles.push_back(config_->profile(*profile));
+  combine_profiles(*setup, !client.name.empty());
+  // A reload has removed the client, whose sessions are about to be closed.
+  if (named == nullptr && !client.name.empty()) return client.setup = setup;
+
+  const bool has_credentials = named != nullptr && !named->connections.empty();
+  auto& shared = setups_[{setup->profiles, has_credentials ? client.name : client.name.empty() ? "" : " "}];
+  if (shared) return client.setup = shared;
+  for (const auto& rules : config_->servers) {
+    const auto is_reached = [&](const config::Profile* profile) { return reaches(*profile, rules.name); };
+    if (!setup->profiles.empty() && std::ranges::none_of(setup->profiles, is_reached)) continue;
+    const ServerKey key{rules.name,
+                        has_credentials && named->connections.contains(rules.name) ? client.name : ""};
+    auto& server = servers_[key];
+    if (!server) server = std::make_shared<upstream::Server>(context_, rules.name, *connection_for(key));
+    setup->seated.push_back(&rules);
+    setup->servers.push_back(server);
+  }
+  return client.setup = shared = setup;
 }
 
 void Gateway::start_eagerly() {
   is_eager_ = true;
+  auto& anonymous = client("");
+  const auto setup = setup_for(anonymous);
   const auto* sole = sessions_.size() == 1 && (*sessions_.begin())->kind() == Session::Kind::sole
                          ? *sessions_.begin()
                          : nullptr;
-  for (Seat seat = 0; seat < setup_->servers.size(); ++seat) {
-    const auto& settings = setup_->servers[seat]->settings;
+  for (Seat seat = 0; seat < setup->servers.size(); ++seat) {
+    const auto& settings = setup->servers[seat]->settings;
     std::shared_ptr<Instance> instance;
     if (sole != nullptr) {
       instance = sole->instance(seat);
     } else if (settings.isolation == Isolation::shared ||
                (settings.isolation == Isolation::client && config().clients.empty())) {
-      instance = lasting_instance(client(""), seat);
+      instance = lasting_instance(anonymous, setup->servers[seat]);
     }
     if (instance && !settings.lazy && !instance->has_run()) instance->start();
   }
 }
 
 Client& Gateway::client(const std::string& name) {
-  return clients_.try_emplace(name, Client{name}).first->second;
+  const auto [entry, is_new] = clients_.try_emplace(name);
+  if (is_new) entry->second.name = name;
+  return entry->second;
 }
 
-std::string Gateway::next_call_id() {
-  static const auto run = rpc::to_hex(rpc::random_bytes(3));
-  return fmt::format("{}-{}", run, ++last_call_id_);
+void Gateway::note_refusal(const Client& client, const protocol::Remnant& remnant) {
+  const auto* rule = remnant.flaw == protocol::Flaw::ambiguous ? "ambiguous message" : "unreadable message";
+  metrics_.count_refusal("", rule);
+  if (audit_) audit_->write({.call = next_call_number(), .client = client.name, .rule = rule});
+}
+
+CataloguePtr Gateway::overview() {
+  const auto setup = setup_for(client(""));
+  std::vector<upstream::ListingPtr> listings;
+  for (const auto& server : setup->servers)
+    listings.push_back(server->latest_listing ? server->latest_listing : server->likely_listing());
+  return overview_ = catalogue_for(setup, std::move(listings));
 }
 
 upstream::OwnerId Gateway::add(Session& session) {
   sessions_.insert(&session);
+  ++metrics_.sessions;
   return ++last_session_;
+}
+
+void Gateway::remove(Session& session) {
+  sessions_.erase(&session);
+  --metrics_.sessions;
 }
 
 void Gateway::count_call(int change) {
@@ -92,15 +180,15 @@ void Gateway::stop(rpc::Task on_stopped) {
 }
 
 std::shared_ptr<Instance> Gateway::instance_for(const Session& session, Seat seat) {
-  const auto& server = setup_->servers[seat];
+  const auto& server = session.setup().servers[seat];
   const bool is_own =
       session.kind() == Session::Kind::sole ||
       (session.kind() == Session::Kind::named && server->settings.isolation == Isolation::session);
-  return is_own ? Instance::make(server, {Isolation::session}) : lasting_instance(session.client(), seat);
+  return is_own ? Instance::make(server, {Isolation::session}) : lasting_instance(session.client(), server);
 }
 
-std::shared_ptr<Instance> Gateway::lasting_instance(Client& client, Seat seat) {
-  const auto& server = setup_->servers[seat];
+std::shared_ptr<Instance> Gateway::lasting_instance(Client& client,
+                                                    const std::shared_ptr<upstream::Server>& server) {
   const bool is_shared = server->settings.isolation == Isolation::shared;
   auto& instance = (is_shared ? shared_ : client.instances)[server.get()];
   if (instance) return instance;
@@ -112,25 +200,23 @@ std::shared_ptr<Instance> Gateway::lasting_instance(Client& client, Seat seat) {
                                      stays ? std::nullopt : std::optional{config().http.session_idle}});
 }
 
-CataloguePtr Gateway::catalogue_for(std::vector<upstream::ListingPtr> listings) {
-  std::vector<const upstream::Listing*> key(listings.size());
-  std::ranges::transform(listings, key.begin(), [](const auto& listing) { return listing.get(); });
+CataloguePtr Gateway::catalogue_for(const SetupPtr& setup, std::vector<upstream::ListingPtr> listings) {
+  CatalogueKey key{setup.get(), listings.size()};
+  std::ranges::transform(listings, key.second.begin(), [](const auto& listing) { return listing.get(); });
   if (const auto found = catalogues_.find(key); found != catalogues_.end() && !found->second.expired()) {
     return found->second.lock();
   }
   std::erase_if(catalogues_, [](const auto& entry) { return entry.second.expired(); });
-  auto catalogue = std::make_shared<const Catalogue>(setup_, std::move(listings));
+  auto catalogue = std::make_shared<const Catalogue>(setup, std::move(listings));
   catalogues_[key] = catalogue;
-  report_unmatched(*catalogue);
-  return catalogue;
-}
 
-// A misspelt `deny` leaves a tool open, and a misspelt `allow` hides one.
-void Gateway::report_unmatched(const Catalogue& catalogue) {
-  for (const auto& pattern : catalogue.unmatched_patterns()) {
-    if (reported_.insert(pattern).second)
-      logging::warning("{} matches nothing that the server lists", pattern);
+  // A misspelt `deny` leaves a tool open, and a misspelt `allow` hides one.
+  constexpr std::size_t most_reported = 1000;
+  for (const auto& sentence : catalogue->idle_rules()) {
+    if (reported_.size() < most_reported && reported_.insert(sentence).second)
+      logging::warning("{}", sentence);
   }
+  return catalogue;
 }
 
 }  // namespace gateway

@@ -5,16 +5,20 @@
 #include <set>
 
 #include "gateway/session.hpp"
+#include "metrics/audit.hpp"
 
 namespace gateway {
 
 class Gateway {
  public:
-  Gateway(rpc::Loop& loop, config::Config config);
+  // `profile` narrows what callers without a token get. Throws config::Error if the config has no such
+  // profile, or if a gateway above this one runs the same config.
+  Gateway(rpc::Loop& loop, config::Config config, const std::optional<std::string>& profile);
   // All sessions must have gone before it.
   ~Gateway();
 
-  // Servers whose connection settings are unchanged keep their instances and calls.
+  // Servers whose connection settings are unchanged keep their instances and calls. Nothing has changed
+  // if it throws config::Error.
   void reload(config::Config config);
   // Starts the servers that are not lazy and do not wait for a client or a session of their own, now
   // and after each reload.
@@ -27,39 +31,56 @@ class Gateway {
 
   rpc::Loop& loop() const { return context_.loop; }
   metrics::Metrics& metrics() { return metrics_; }
-  const SetupPtr& setup() const { return setup_; }
-  const config::Config& config() const { return setup_->config; }
+  metrics::Audit* audit() { return audit_.get(); }
+  const config::Config& config() const { return *config_; }
   // It stays at one address through reloads.
   const protocol::Budget& budget() const { return context_.limits.bytes; }
   // A client lives as long as the gateway.
   Client& client(const std::string& name);
-  // It ties an error that a client got to its line in the log.
-  std::string next_call_id();
+  // Tells this run from others, in call ids and in the audit log.
+  const std::string& run() const { return run_; }
+  // For a message that is refused before it becomes a call.
+  void note_refusal(const Client& client, const protocol::Remnant& remnant);
+  // What the servers last listed, as a caller without a token would see it.
+  CataloguePtr overview();
 
-  // For sessions.
+  // For sessions and calls.
   upstream::OwnerId add(Session& session);
-  void remove(Session& session) { sessions_.erase(&session); }
+  void remove(Session& session);
   void count_call(int change);
+  std::uint64_t next_call_number() { return ++last_call_; }
+  const SetupPtr& setup_for(Client& client);
   std::shared_ptr<upstream::Instance> instance_for(const Session& session, Seat seat);
-  CataloguePtr catalogue_for(std::vector<upstream::ListingPtr> listings);
+  CataloguePtr catalogue_for(const SetupPtr& setup, std::vector<upstream::ListingPtr> listings);
 
  private:
-  std::shared_ptr<upstream::Instance> lasting_instance(Client& client, Seat seat);
-  void report_unmatched(const Catalogue& catalogue);
+  // A server's name, and that of the client whose own credentials it holds, if any.
+  using ServerKey = std::pair<std::string, std::string>;
+  using CatalogueKey = std::pair<const Setup*, std::vector<const upstream::Listing*>>;
 
+  const config::Connection* connection_for(const ServerKey& key) const;
+  std::shared_ptr<upstream::Instance> lasting_instance(Client& client,
+                                                       const std::shared_ptr<upstream::Server>& server);
+
+  std::string run_;
   metrics::Metrics metrics_;
+  std::unique_ptr<metrics::Audit> audit_;
   std::map<std::string, Client> clients_;  // before the context, whose end frees what their accounts hold
   upstream::Context context_;
-  SetupPtr setup_;
+  std::shared_ptr<const config::Config> config_;
+  std::map<ServerKey, std::shared_ptr<upstream::Server>> servers_;
+  std::map<std::pair<std::vector<const config::Profile*>, std::string>, SetupPtr> setups_;
   Instances shared_;
   std::set<Session*> sessions_;
-  std::map<std::vector<const upstream::Listing*>, std::weak_ptr<const Catalogue>> catalogues_;
+  std::map<CatalogueKey, std::weak_ptr<const Catalogue>> catalogues_;
+  CataloguePtr overview_;
   std::set<std::string> reported_;
   upstream::OwnerId last_session_ = 0;
-  std::uint64_t last_call_id_ = 0;
+  std::uint64_t last_call_ = 0;
   std::int64_t calls_ = 0;
   rpc::Task on_no_calls_;
   bool is_eager_ = false;
+  rpc::Guard guard_;
 };
 
 }  // namespace gateway

@@ -24,7 +24,9 @@ class Reply {
   virtual bool answers(protocol::Json /*id*/) const { return false; }
   virtual Adapter tool_adapter() const { return nullptr; }
   // A last check of the request, once its tool is known.
-  virtual std::optional<protocol::Error> vet(const upstream::Entry& /*tool*/) const { return std::nullopt; }
+  virtual std::optional<protocol::Error> vet(std::span<const rpc::MirroredArgument> /*mirrored*/) const {
+    return std::nullopt;
+  }
   // Where the updates of a resource that it subscribes to go.
   virtual Watch* watch() const { return nullptr; }
 

@@ -3,6 +3,7 @@
 
 #include <unordered_set>
 
+#include "gateway/admission.hpp"
 #include "gateway/router.hpp"
 
 namespace gateway {
@@ -16,14 +17,15 @@ using upstream::Topic;
 using Claim = UriOwners::Claim;
 using Need = upstream::Instance::Need;
 
-bool has_resources(const upstream::Instance& instance) {
-  return instance.listing() && instance.listing()->features.resources;
+bool has_resources(const Session& session, Seat seat) {
+  const auto& listing = session.instance(seat)->listing();
+  return listing && listing->features.resources && reaches_resources(session.setup(), seat);
 }
 
 std::vector<Seat> seats_with_resources(const Session& session) {
   std::vector<Seat> seats;
   for (Seat seat = 0; seat < session.seats(); ++seat) {
-    if (has_resources(*session.instance(seat))) seats.push_back(seat);
+    if (has_resources(session, seat)) seats.push_back(seat);
   }
   return seats;
 }
@@ -42,8 +44,7 @@ std::string merge(Session& session, Method method, const std::vector<Gathered>& 
     for (const auto& entry : entries) {
       const auto place = Json{entry}[of_templates ? "uriTemplate" : "uri"];
       const auto uri = place.string();
-      if (uri.empty() || !seen.insert(uri).second || session.setup().rules(*seat).resources.hides_uri(uri))
-        continue;
+      if (uri.empty() || !seen.insert(uri).second || hides_uri(session.setup(), *seat, uri)) continue;
       protocol::Splice text{entry};
       if (session.catalogue()->app_owner(uri).value_or(*seat) != *seat ||
           !session.uris().claim(server, uri, how)) {
@@ -66,16 +67,14 @@ void look_then_route(Call& call) {
              then();
            });
   };
-  call.has_looked = true;
+  call.routing.has_looked = true;
   look(Method::resources_list, [&call, look] { look(Method::templates_list, [&call] { route(call); }); });
 }
 
-void refuse_as_unknown(Call& call, const std::string& uri, metrics::Outcome outcome) {
-  call.refuse(
-      {call.message().method() == Method::complete ? ErrorCode::invalid_params
-                                                   : ErrorCode::resource_not_found,
-       "Resource not found: " + protocol::excerpt(uri), fmt::format(R"({{"uri":{}}})", protocol::quote(uri))},
-      outcome);
+protocol::Error not_found(const Call& call, const std::string& uri) {
+  return {
+      call.message().method() == Method::complete ? ErrorCode::invalid_params : ErrorCode::resource_not_found,
+      "Resource not found: " + protocol::excerpt(uri), fmt::format(R"({{"uri":{}}})", protocol::quote(uri))};
 }
 
 void subscribe(Call& call, Seat seat, const std::string& shown, const std::string& own) {
@@ -92,28 +91,32 @@ void subscribe(Call& call, Seat seat, const std::string& shown, const std::strin
   }
   watch->subscribe(
       Topic::resource, shown, instance, own,
-      call.guard()([&call, shown, server = instance->server().name](const upstream::Answer& answer) {
-        const bool refused = answer.failure != nullptr || (answer.reply != nullptr && !answer.result());
-        if (auto* held = refused ? call.reply().watch() : nullptr) held->unsubscribe(Topic::resource, shown);
-        if (answer.failure != nullptr) {
-          call.fail(fmt::format("Server \"{}\" {}.", server, answer.failure->text), metrics::Outcome::error);
-        } else if (answer.reply != nullptr) {
-          call.finish(*answer.reply);
-        } else {
-          call.answer("{}");
-        }
-      }));
+      call.guard()(
+          [&call, shown, server = instance->server().shared_from_this()](const upstream::Answer& answer) {
+            const bool refused = answer.failure != nullptr || (answer.reply != nullptr && !answer.result());
+            if (auto* held = refused ? call.reply().watch() : nullptr)
+              held->unsubscribe(Topic::resource, shown);
+            if (answer.failure != nullptr) {
+              call.fail(*server, *answer.failure);
+            } else if (answer.reply != nullptr) {
+              call.finish(*answer.reply);
+            } else {
+              call.answer("{}");
+            }
+          }));
 }
 
 void forward(Call& call, Field field, std::optional<Seat> seat, const std::string& shown,
              const std::string& own) {
+  const auto& setup = call.session().setup();
+  if (seat) call.set_subject(setup.rules(*seat).name, own);
   if (!seat) {
-    refuse_as_unknown(call, shown, metrics::Outcome::error);
-  } else if (call.session().setup().rules(*seat).resources.hides_uri(own)) {
-    refuse_as_unknown(call, shown, metrics::Outcome::denied);
+    call.refuse(not_found(call, shown));
+  } else if (hides_uri(setup, *seat, own)) {
+    call.hide("the rules for resources", not_found(call, shown));
   } else if (call.message().method() == Method::subscribe) {
     subscribe(call, *seat, shown, own);
-  } else if (!completes_without(call, *seat)) {
+  } else if (!completes_without(call, *seat) && passes_rate_limits(call, nullptr)) {
     call.forward(call.session().instance(*seat), field, own);
   }
 }
@@ -128,7 +131,7 @@ void list_resources(Call& call) {
     auto& instance = *session.instance(seat);
     // Apps list resources as they connect, and that must not start every lazy server.
     const bool sleeps = instance.server().settings.lazy && instance.state() == metrics::State::stopped;
-    if (has_resources(instance) && !sleeps) seats.push_back(seat);
+    if (has_resources(session, seat) && !sleeps) seats.push_back(seat);
     if (sleeps || !instance.listing()) instance.note_resources_missed();
   }
   const auto method = call.message().method();
@@ -157,7 +160,7 @@ void route_by_uri(Call& call, Field field) {
     const auto candidates = seats_with_resources(session);
     if (candidates.size() == 1) {
       seat = candidates.front();
-    } else if (!call.has_looked) {
+    } else if (!call.routing.has_looked) {
       look_then_route(call);
       return;
     } else if (const auto* owner = session.uris().owner_of_scheme(uri)) {

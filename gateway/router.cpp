@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "gateway/admission.hpp"
+#include "gateway/discovery.hpp"
 #include "gateway/gateway.hpp"
 #include "gateway/names.hpp"
 #include "metrics/log.hpp"
@@ -41,13 +43,15 @@ void route_by_name(Call& call, const Section Catalogue::* section, Field field) 
       return may_have_prefix(name, session.setup().rules(seat).prefix,
                              session.setup().config.limits.name_length);
     };
-    if (route == nullptr && awaits_listings(call, Need::fresh_listing, may_have_it)) return;
+    // What hides a tool may be a definition from an earlier run.
+    const bool may_change = route == nullptr || route->needs_fresh_listing;
+    if (may_change && awaits_listings(call, Need::fresh_listing, may_have_it)) return;
     // A client must not be able to tell a hidden name from an unknown one.
-    call.refuse({ErrorCode::invalid_params, fmt::format("Unknown {}: {}", noun, protocol::excerpt(name))},
-                route != nullptr ? metrics::Outcome::denied : metrics::Outcome::error);
-  } else if (const auto error = call.reply().vet(*route->entry)) {
-    call.refuse(*error);
-  } else if (!completes_without(call, route->seat)) {
+    const protocol::Error unknown{ErrorCode::invalid_params,
+                                  fmt::format("Unknown {}: {}", noun, protocol::excerpt(name))};
+    route != nullptr ? call.hide(*route->hidden_by, unknown) : call.refuse(unknown);
+  } else if (passes_tool_rules(call, *route) && !completes_without(call, route->seat) &&
+             passes_rate_limits(call, route)) {
     call.forward(field);
   }
 }
@@ -111,8 +115,16 @@ void route(Call& call) {
     return;
   }
   switch (request.method()) {
-    case Method::tools_call: route_by_name(call, &Catalogue::tools, Field::name); break;
-    case Method::tools_list: list(call, &Catalogue::tools, call.reply().tool_adapter()); break;
+    case Method::tools_call:
+      if (!serve_discovery(call)) route_by_name(call, &Catalogue::tools, Field::name);
+      break;
+    case Method::tools_list:
+      if (call.session().setup().searches) {
+        call.answer(discovery_tools());
+      } else {
+        list(call, &Catalogue::tools, call.reply().tool_adapter());
+      }
+      break;
     case Method::prompts_get: route_by_name(call, &Catalogue::prompts, Field::name); break;
     case Method::prompts_list: list(call, &Catalogue::prompts, nullptr); break;
     case Method::resources_read:

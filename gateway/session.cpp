@@ -31,7 +31,7 @@ Session::~Session() {
 
 void Session::reseat() {
   const auto former = std::exchange(instances_, {});
-  const auto former_setup = std::exchange(setup_, gateway_.setup());
+  const auto former_setup = std::exchange(setup_, gateway_.setup_for(client_));
   for (Seat seat = 0; seat < setup_->servers.size(); ++seat) {
     const auto was = former_setup ? former_setup->seat_of(setup_->rules(seat).name) : std::nullopt;
     const bool is_same = was && &former[*was]->server() == setup_->servers[seat].get();
@@ -46,8 +46,18 @@ void Session::reseat() {
   is_stale_ = true;
   if (!former_setup) return;
   for (auto* watch : watches_) watch->reseat();
+  for (auto call = calls_.begin(); call != calls_.end();) call++->review_rights();
   review_.in({});
-  announce(Method::resources_changed);
+  if (former != instances_ ||
+      !std::ranges::equal(former_setup->seated, setup_->seated,
+                          [](const auto* was, const auto* is) {
+                            return was->resources.allow == is->resources.allow &&
+                                   was->resources.deny == is->resources.deny;
+                          }) ||
+      !setup_->profiles.empty() || !former_setup->profiles.empty()) {
+    announce(Method::resources_changed);
+  }
+  if (former_setup->searches != setup_->searches) announce(Method::tools_changed);
 }
 
 void Session::introduce(const std::shared_ptr<const protocol::Peer>& peer) {
@@ -59,24 +69,33 @@ void Session::introduce(const std::shared_ptr<const protocol::Peer>& peer) {
 
 void Session::call(const Message& request, protocol::Caller caller, std::unique_ptr<Reply> reply) {
   introduce(caller.peer);
-  const bool has_room =
-      !setup_->config.limits.bytes.is_spent(&client_.account) && calls_.size() < upstream::Calls::most;
+  const bool has_room = !setup_->config.limits.bytes.is_spent(&client_.account);
   auto& call = *new Call{*this, request, std::move(caller), std::move(reply)};
   calls_.push_back(call);
+  ++client_.calls;
   gateway_.count_call(1);
-  if (has_room) {
-    route(call);
+
+  const auto trouble = gateway_.audit() != nullptr ? gateway_.audit()->trouble() : "";
+  if (!trouble.empty() && !name_of(request.method()).ends_with("/list")) {
+    call.deny("audit", "The gateway takes no calls while it cannot write its audit log: " + trouble + ".");
+  } else if (!has_room) {
+    call.deny("limits.memory",
+              "This client's messages fill its share of limits.memory. Try again once some have been read.");
+  } else if (client_.calls >
+             (request.method() == Method::subscribe ? upstream::Calls::most : setup_->most_calls)) {
+    call.deny(
+        "in_flight",
+        fmt::format("This client has {} calls in flight, which is its limit. Try again once one has ended.",
+                    client_.calls - 1));
   } else {
-    call.fail(
-        "This client has 10,000 calls in flight, or its messages fill its share of limits.memory. Try again "
-        "later.",
-        metrics::Outcome::denied);
+    route(call);
   }
 }
 
 void Session::destroy(Call& call) {
   calls_.erase(calls_.iterator_to(call));
   delete &call;
+  --client_.calls;
   gateway_.count_call(-1);
 }
 
@@ -98,10 +117,11 @@ void Session::announce_roots() {
   for (const auto& instance : instances_) instance->announce_roots();
 }
 
-std::string Session::instructions() const {
+std::string Session::instructions() {
   std::string index;
   std::string sections;
   for (Seat seat = 0; seat < seats(); ++seat) {
+    if (!setup_->profiles.empty() && !present_catalogue().is_usable(seat)) continue;
     const auto& rules = setup_->rules(seat);
     const auto& listing = instances_[seat]->known_listing();
     const auto said = rules.instructions.value_or(listing ? listing->features.instructions : "");
@@ -114,20 +134,25 @@ std::string Session::instructions() const {
 }
 
 const CataloguePtr& Session::catalogue() {
+  present_catalogue();
+  if (!announced_) announced_ = catalogue_;
+  return catalogue_;
+}
+
+const Catalogue& Session::present_catalogue() {
   if (std::exchange(is_stale_, false)) {
     std::vector<upstream::ListingPtr> listings(seats());
     std::ranges::transform(instances_, listings.begin(),
                            [](const auto& instance) { return instance->known_listing(); });
-    catalogue_ = gateway_.catalogue_for(std::move(listings));
-    if (!announced_) announced_ = catalogue_;
+    catalogue_ = gateway_.catalogue_for(setup_, std::move(listings));
   }
-  return catalogue_;
+  return *catalogue_;
 }
 
 UriOwners& Session::uris() { return *(uris_ ? uris_ : uris_ = std::make_unique<UriOwners>()); }
 
 void Session::wait(Call& call, rpc::TimePoint until) {
-  call.is_waiting = true;
+  call.routing.is_waiting = true;
   review_.no_later_than(until);
 }
 
@@ -139,11 +164,13 @@ void Session::on_listing(Instance& /*instance*/) {
 void Session::review() {
   std::vector<rpc::Task> waiting;
   for (auto& call : calls_) {
-    if (std::exchange(call.is_waiting, false)) waiting.emplace_back(call.guard()([&call] { route(call); }));
+    if (std::exchange(call.routing.is_waiting, false))
+      waiting.emplace_back(call.guard()([&call] { route(call); }));
   }
   if (announced_) {
     const auto former = std::exchange(announced_, catalogue());
-    if (former->tools.fingerprint() != announced_->tools.fingerprint()) announce(Method::tools_changed);
+    if (!setup_->searches && former->tools.fingerprint() != announced_->tools.fingerprint())
+      announce(Method::tools_changed);
     if (former->prompts.fingerprint() != announced_->prompts.fingerprint()) announce(Method::prompts_changed);
   }
   for (const auto& resume : waiting) resume();
@@ -158,6 +185,12 @@ void Session::announce(Method change) {
 }
 
 void Session::on_notice(Instance& instance, const Message& notice) {
+  if (!setup_->profiles.empty()) {
+    const auto seat = *seat_of(instance.server().name);
+    const bool is_about_resources = notice.method() == Method::resources_changed;
+    if (!present_catalogue().is_usable(seat) || (is_about_resources && !reaches_resources(*setup_, seat)))
+      return;
+  }
   for (auto* watch : watches_) {
     protocol::Splice text{notice};
     if (show_notice(instance, notice, *watch, text)) watch->notify(notice, text);
@@ -173,8 +206,7 @@ bool Session::show_notice(const Instance& instance, const Message& notice, const
   };
   switch (notice.method()) {
     case Method::resource_updated:
-      return !setup_->rules(*seat_of(instance.server().name))
-                  .resources.hides_uri(notice[Field::uri].string()) &&
+      return !hides_uri(*setup_, *seat_of(instance.server().name), notice[Field::uri].string()) &&
              show_subscribed(Topic::resource, notice[Field::uri]);
     case Method::task_changed: return show_subscribed(Topic::task, notice[Field::task_id]);
     case Method::task_status:
@@ -194,7 +226,7 @@ bool Session::show_notice(const Instance& instance, const Message& notice, const
 
 void Session::on_question(Instance& instance, const upstream::QuestionPtr& question) {
   const auto watch = std::ranges::find_if(watches_, &Watch::takes_questions);
-  if (watch != watches_.end()) {
+  if (watch != watches_.end() && present_catalogue().is_usable(*seat_of(instance.server().name))) {
     (*watch)->ask(show_question(instance, question));
   } else {
     question->refuse(protocol::ErrorCode::internal_error,

@@ -33,7 +33,7 @@ class Session final : private upstream::Instance::Watcher {
   void want_logs(protocol::LogLevel level);
   void announce_roots();
   // An index of the servers, and then what each is known to say of itself. It waits for none.
-  std::string instructions() const;
+  std::string instructions();
   bool has_calls() const { return !calls_.empty(); }
 
   Gateway& gateway() const { return gateway_; }
@@ -51,7 +51,7 @@ class Session final : private upstream::Instance::Watcher {
   // Has the router run again for the call when a listing changes, or at the latest by `until`.
   void wait(Call& call, rpc::TimePoint until);
   void destroy(Call& call);
-  // Takes up the gateway's present setup. Calls in flight finish where they are.
+  // Takes up the client's present setup. Calls in flight that are still allowed finish where they are.
   void reseat();
 
   // Whether the client may be given this link as it is, and not as an alias.
@@ -70,6 +70,7 @@ class Session final : private upstream::Instance::Watcher {
   void on_question(upstream::Instance& instance, const upstream::QuestionPtr& question) override;
   bool owns_task(const upstream::Instance& instance, const std::string& task) const override;
 
+  const Catalogue& present_catalogue();
   void review();
   void announce(protocol::Method change);
   // Edits a notice for one watch. Returns false if that watch is not to have it.

@@ -51,8 +51,7 @@ void Watch::reseat() {
     const auto topic = entry->first.first;
     auto& held = entry->second;
     const auto seat = session_.seat_of(held.instance->server().name);
-    const bool allowed =
-        seat && (topic == Topic::task || !session_.setup().rules(*seat).resources.hides_uri(held.own));
+    const bool allowed = seat && (topic == Topic::task || !hides_uri(session_.setup(), *seat, held.own));
     if (!allowed || session_.instance(*seat) != held.instance) {
       held.instance->unsubscribe(topic, held.own);
       held.instance = allowed ? session_.instance(*seat) : nullptr;

@@ -4,23 +4,26 @@
 #include <spdlog/logger.h>
 #include <spdlog/sinks/base_sink.h>
 
-#include <boost/algorithm/string/replace.hpp>
+#include <algorithm>
 #include <condition_variable>
 #include <set>
-#include <thread>
 
 #include "os/self.hpp"
+#include "protocol/json.hpp"
 
 namespace logging {
 namespace {
 
 using namespace std::chrono_literals;
 
+constexpr const char* text_pattern = "%Y-%m-%dT%H:%M:%S.%eZ %l %v";
+constexpr const char* json_pattern = R"({"time":"%Y-%m-%dT%H:%M:%S.%eZ","level":"%l",%v})";
+
 // spdlog's own asynchronous logger wakes while idle, and cannot end while stderr is full.
 class StderrSink final : public spdlog::sinks::base_sink<spdlog::details::null_mutex> {
  public:
   StderrSink() {
-    std::thread{[this] { write_forever(); }}.detach();
+    os::start_thread([this] { write_forever(); });
   }
 
  private:
@@ -48,9 +51,13 @@ class StderrSink final : public spdlog::sinks::base_sink<spdlog::details::null_m
     for (;;) {
       changed_.wait(lock, [this] { return !queued_.empty(); });
       auto batch = std::exchange(queued_, {});
-      if (dropped_ > 0)
-        batch += fmt::format("({} lines were dropped: stderr was not read fast enough)\n",
-                             std::exchange(dropped_, 0));
+      if (dropped_ > 0) {
+        const auto words =
+            fmt::format("{} lines were dropped: stderr was not read fast enough", std::exchange(dropped_, 0));
+        batch +=
+            batch.starts_with('{') ? fmt::format(R"({{"level":"warning","message":"{}"}})", words) : words;
+        batch += '\n';
+      }
       writing_ = true;
       lock.unlock();
       os::write_to_stderr(batch);
@@ -75,13 +82,14 @@ struct LongerFirst {
 };
 
 Level least_level = Level::info;
+bool writes_json = false;
 std::set<std::string, LongerFirst> hidden;
 
 // Never destroyed: its thread may be stuck in a write when the program ends.
 spdlog::logger& logger() {
   static auto* const made = [] {
     auto* logger = new spdlog::logger{"", std::make_shared<StderrSink>()};
-    logger->set_pattern("%Y-%m-%dT%H:%M:%S.%eZ %l %v", spdlog::pattern_time_type::utc);
+    logger->set_pattern(text_pattern, spdlog::pattern_time_type::utc);
     logger->set_level(spdlog::level::debug);
     return logger;
   }();
@@ -91,12 +99,25 @@ spdlog::logger& logger() {
 }  // namespace
 
 void set_level(Level level) { least_level = level; }
+
+void set_json(bool json) {
+  if (std::exchange(writes_json, json) != json)
+    logger().set_pattern(json ? json_pattern : text_pattern, spdlog::pattern_time_type::utc);
+}
+
 bool is_enabled(Level level) { return level >= least_level; }
 void hide(const std::vector<std::string>& secrets) { hidden.insert(secrets.begin(), secrets.end()); }
 
 std::string without_secrets(std::string text) {
-  for (const auto& secret : hidden) {
-    if (text.find(secret) != std::string::npos) boost::replace_all(text, secret, "***");
+  constexpr std::size_t telling_start = 4;
+  for (const std::string_view secret : hidden) {
+    const auto start = secret.substr(0, telling_start);
+    for (auto at = text.find(start); at != std::string::npos; at = text.find(start, at + 1)) {
+      const std::string_view rest{text.begin() + static_cast<std::ptrdiff_t>(at), text.end()};
+      const std::size_t length = std::ranges::mismatch(secret, rest).in1 - secret.begin();
+      // A text that was cut short may end in the start of one.
+      if (length == secret.size() || rest.substr(length).starts_with("...")) text.replace(at, length, "***");
+    }
   }
   return text;
 }
@@ -118,11 +139,14 @@ std::string printable(std::string_view text) {
   return shown;
 }
 
-void write(Level level, std::string text) {
+void write(Level level, std::string text, std::string_view trace_id) {
   if (!is_enabled(level)) return;
   constexpr std::array levels{spdlog::level::debug, spdlog::level::info, spdlog::level::warn,
                               spdlog::level::err};
-  logger().log(levels.at(static_cast<std::size_t>(level)), printable(without_secrets(std::move(text))));
+  text = without_secrets(std::move(text));
+  auto line = writes_json ? R"("message":)" + protocol::quote(text) : printable(text);
+  if (writes_json && !trace_id.empty()) line += fmt::format(R"(,"trace_id":"{}")", trace_id);
+  logger().log(levels.at(static_cast<std::size_t>(level)), line);
 }
 
 void flush() { logger().flush(); }

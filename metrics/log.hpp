@@ -11,6 +11,7 @@ namespace logging {
 enum class Level : std::uint8_t { debug, info, warning, error };
 
 void set_level(Level level);
+void set_json(bool json);
 bool is_enabled(Level level);
 
 // Adds values that must never be shown.
@@ -21,7 +22,7 @@ std::string without_secrets(std::string text);
 std::string printable(std::string_view text);
 
 // Never blocks: if stderr is not being read, lines are dropped and counted.
-void write(Level level, std::string text);
+void write(Level level, std::string text, std::string_view trace_id = {});
 // Waits briefly for stderr to take what is queued.
 void flush();
 

@@ -70,12 +70,14 @@ void write_all(const Fd& file, std::string_view bytes) {
   }
 }
 
-void replace_file(const Path& file, std::string_view content) {
+void replace_file(const Path& file, std::string_view content, Readers of_new_file) {
   const auto target = fs::weakly_canonical(file);
   auto draft = (target.parent_path() / ("." + target.filename().string() + ".XXXXXX")).string();
   try {
     make_private_folders(target.parent_path());
     const Fd out{checked(::mkostemp(draft.data(), O_CLOEXEC), "create")};
+    if (of_new_file == Readers::everyone)
+      fs::permissions(draft, fs::perms::group_read | fs::perms::others_read, fs::perm_options::add);
     if (fs::exists(target)) fs::permissions(draft, fs::status(target).permissions());
     write_all(out, content);
     checked(::fsync(out.get()), "fsync");
@@ -86,10 +88,36 @@ void replace_file(const Path& file, std::string_view content) {
   }
 }
 
+void AppendedFile::append(std::string& bytes) {
+  if (path_.empty()) {
+    write_to_stderr(std::exchange(bytes, {}));
+    return;
+  }
+  const auto what = "cannot write " + path_.string();
+  struct stat named{};
+  struct stat opened{};
+  if (::stat(path_.c_str(), &named) < 0 || ::fstat(file_.get(), &opened) < 0 ||
+      named.st_ino != opened.st_ino || named.st_dev != opened.st_dev) {
+    // Without O_NONBLOCK, opening a FIFO that nobody reads would hang.
+    file_ = Fd{checked(
+        ::open(path_.c_str(), O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC | O_NONBLOCK, S_IRUSR | S_IWUSR),
+        what)};
+    ::fcntl(file_.get(), F_SETFL, O_APPEND);
+  }
+  while (!bytes.empty())
+    bytes.erase(0, checked(TEMP_FAILURE_RETRY(::write(file_.get(), bytes.data(), bytes.size())), what));
+}
+
 Fd try_lock(const Path& file) {
   Fd lock{checked(::open(file.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR),
                   "cannot open " + file.string())};
   return ::flock(lock.get(), LOCK_EX | LOCK_NB) == 0 ? std::move(lock) : Fd{};
+}
+
+Fd wait_for_lock(const Path& existing) {
+  Fd lock{::open(existing.c_str(), O_RDONLY | O_CLOEXEC)};
+  if (lock) checked(TEMP_FAILURE_RETRY(::flock(lock.get(), LOCK_EX)), "cannot lock " + existing.string());
+  return lock;
 }
 
 }  // namespace os

@@ -26,10 +26,27 @@ void write_all(const Fd& file, std::string_view bytes);
 void make_private_folders(const Path& folder);
 
 // Readers see the old content or the new, never a part. A link is followed, and a file that exists keeps
-// its permissions; a new one is for the owner only.
-void replace_file(const Path& file, std::string_view content);
+// its permissions.
+enum class Readers : std::uint8_t { owner, everyone };
+void replace_file(const Path& file, std::string_view content, Readers of_new_file = Readers::owner);
+
+// A file that only grows, and that is opened anew once it has been moved away for rotation.
+class AppendedFile {
+ public:
+  // An empty path is stderr.
+  explicit AppendedFile(Path path) : path_{std::move(path)} {}
+
+  // Takes from `bytes` what it has written. Throws std::system_error.
+  void append(std::string& bytes);
+
+ private:
+  Path path_;
+  Fd file_;
+};
 
 // Holds an exclusive lock for as long as any copy of the descriptor is open. Empty if another has it.
 Fd try_lock(const Path& file);
+// The same for a folder or a file that exists, but it blocks. Empty if there is no such thing.
+Fd wait_for_lock(const Path& existing);
 
 }  // namespace os

@@ -76,7 +76,7 @@ Child Keepers::launch(Orders orders, const Fd& lock, OnEnd on_end) {
   const pid_t keeper = spawn({"/proc/self/exe", {std::string{keeper_name}}, environment(), "/"}, descriptors);
 
   running_.emplace(keeper, Running{std::move(orders), read_process(keeper).value_or(Process{}).started,
-                                   std::move(on_end)});
+                                   open_file(::getpid(), input.reader.get()), std::move(on_end)});
   return {keeper, std::move(input.writer), std::move(output.reader), std::move(errors.reader),
           std::move(lifeline)};
 }
@@ -89,11 +89,8 @@ void Keepers::reap() {
     auto ended = running_.extract(id);
     if (!ended) continue;
     const auto& keeper = ended.mapped();
-    if (keeper.orders.keep_descendants) {
-      spare_present_children();
-    } else if (status != 0) {
-      end_tree_of(keeper);
-    }
+    if (status != 0) end_tree_of(keeper);
+    if (keeper.orders.keep_descendants) spare_present_children();
     if (keeper.on_end) keeper.on_end(seconds(usage.ru_utime) + seconds(usage.ru_stime));
   }
 }
@@ -116,6 +113,7 @@ void Keepers::end_tree_of(const Running& killed) {
       auto tree = table.descendants_of(orphan.id);
       tree.push_back(orphan);
       for (const auto& process : tree) {
+        if (killed.orders.keep_descendants && open_file(process.id, STDIN_FILENO) != killed.input) continue;
         if (signalled.insert(process.id).second) signal_process(process.id, SIGKILL);
       }
     }

@@ -36,6 +36,7 @@ class Keepers {
   struct Running {
     Orders orders;
     std::uint64_t started;
+    std::string input;  // the pipe that the server reads, which tells it from what it has started
     OnEnd on_end;
   };
 

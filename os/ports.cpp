@@ -49,9 +49,8 @@ std::optional<std::string> describe_port_holder(std::uint16_t port) {
 
   for (const auto& process : ProcessTable{}.all()) {
     if (ports_of(process, sockets).empty()) continue;
-    // The name, not the command line, which may hold a secret.
     return fmt::format("process {} ({}), started {} s ago, child of process {} ({})", process.id,
-                       process.name, process.age().count(), process.parent,
+                       short_command(process.id), process.age().count(), process.parent,
                        read_process(process.parent).value_or(Process{.name = "unknown"}).name);
   }
   return "a process of another user or container";

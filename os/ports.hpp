@@ -10,7 +10,7 @@
 
 namespace os {
 
-// "process 12 (node), started 40 s ago by process 1 (systemd)", or nothing if the port is free.
+// "process 12 (node app.js), started 40 s ago, child of process 1 (systemd)", or nothing if the port is free.
 std::optional<std::string> describe_port_holder(std::uint16_t port);
 
 // The ports on which the descendants of a process listen.

@@ -5,6 +5,7 @@
 
 #include <csignal>
 #include <cstring>
+#include <fstream>
 #include <iterator>
 #include <sstream>
 
@@ -62,6 +63,15 @@ std::optional<Process> read_process(pid_t id) try {
   };
 } catch (const std::exception&) {
   return std::nullopt;
+}
+
+std::string short_command(pid_t id) {
+  std::ifstream words{fmt::format("/proc/{}/cmdline", id)};
+  std::string program;
+  std::string first;
+  std::getline(words, program, '\0');
+  std::getline(words, first, '\0');
+  return first.empty() || first.starts_with('-') ? program : program + ' ' + first;
 }
 
 std::string open_file(pid_t id, int descriptor) {

@@ -26,6 +26,9 @@ struct Process {
 
 std::optional<Process> read_process(pid_t id);
 
+// The program and its first argument that is no option. The rest may hold a secret.
+std::string short_command(pid_t id);
+
 // What each of its descriptors is open on, such as "pipe:[123]" or "socket:[456]".
 std::vector<std::string> open_files(pid_t id);
 std::string open_file(pid_t id, int descriptor);

@@ -8,6 +8,8 @@
 
 #include <csignal>
 #include <cstdlib>
+#include <memory>
+#include <thread>
 
 namespace os {
 namespace {
@@ -67,6 +69,23 @@ void prepare_process() {
   ::mallopt(M_ARENA_MAX, 2);
 }
 
+void start_thread(std::function<void()> work) {
+  sigset_t all;
+  sigset_t former;
+  ::sigfillset(&all);
+  ::pthread_sigmask(SIG_SETMASK, &all, &former);
+  const std::unique_ptr<sigset_t, void (*)(sigset_t*)> restore{
+      &former, [](sigset_t* mask) { ::pthread_sigmask(SIG_SETMASK, mask, nullptr); }};
+  std::thread{std::move(work)}.detach();
+}
+
+void set_blocked(int signal, bool blocked) {
+  sigset_t one;
+  ::sigemptyset(&one);
+  ::sigaddset(&one, signal);
+  ::pthread_sigmask(blocked ? SIG_BLOCK : SIG_UNBLOCK, &one, nullptr);
+}
+
 void trim_heap() { ::malloc_trim(0); }
 
 void write_to_stderr(std::string_view bytes) {
@@ -83,9 +102,9 @@ void write_to_stderr(std::string_view bytes) {
   }
 }
 
-std::optional<std::size_t> terminal_columns() {
+std::optional<std::size_t> terminal_columns(int stream) {
   winsize size{};
-  if (::ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) < 0) return std::nullopt;
+  if (::ioctl(stream, TIOCGWINSZ, &size) < 0) return std::nullopt;
   return size.ws_col > 0 ? size.ws_col : 80;
 }
 

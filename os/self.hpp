@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstddef>
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -20,6 +21,10 @@ std::optional<std::string> variable(const char* name);
 // Ignores SIGPIPE, raises the limit on descriptors and tunes the heap.
 void prepare_process();
 
+// A thread that takes no signals and that nothing waits for.
+void start_thread(std::function<void()> work);
+void set_blocked(int signal, bool blocked);
+
 std::size_t descriptor_limit();
 std::size_t inherited_descriptor_limit();
 
@@ -29,8 +34,8 @@ void trim_heap();
 // Blocks until all is written, even if a peer has made stderr non-blocking. Errors are dropped.
 void write_to_stderr(std::string_view bytes);
 
-// The width of stdout, if it is a terminal.
-std::optional<std::size_t> terminal_columns();
+// The width of a standard stream, if it is a terminal.
+std::optional<std::size_t> terminal_columns(int stream = STDOUT_FILENO);
 
 // Lends stdin and stdout to the event loop, and puts back the flags that they share with other programs.
 class StandardStreams {

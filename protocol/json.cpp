@@ -16,7 +16,32 @@ std::optional<Number> parse_whole(std::string_view text) {
   return value;
 }
 
+void append_canonical(std::string& out, Json value, const std::string& new_line) {
+  if (!value.is_object() && !value.is_array()) {
+    const auto text = value.string();
+    out += value.is_string() && !text.starts_with('\xFF') ? quote(text) : std::string{value.text()};
+    return;
+  }
+  auto children = children_of(value.text());
+  std::ranges::stable_sort(children, {}, [](const Member& each) { return each.key.string(); });
+  const auto deeper = new_line + "  ";
+  out += value.text().front();
+  for (const auto& child : children) {
+    out += (&child == children.data() ? "" : ",") + deeper;
+    if (child.key) append_canonical(out, child.key, deeper);
+    if (child.key) out += ": ";
+    append_canonical(out, child.value, deeper);
+  }
+  out += (children.empty() ? "" : new_line) + value.text().back();
+}
+
 }  // namespace
+
+Json Json::parse(std::string_view text) {
+  const OwnedMessage scanned{text};
+  const auto root = scanned[Field::root].text();
+  return root.empty() ? Json{} : Json{text.substr(root.data() - scanned.text().data(), root.size())};
+}
 
 std::string_view Json::string(std::string& scratch) const {
   if (!is_string()) return {};
@@ -68,7 +93,24 @@ bool same_scalar(Json left, Json right) {
 }
 
 std::string quote(std::string_view text) {
-  return nlohmann::json(text).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+  std::string quoted;
+  append_quoted(quoted, text);
+  return quoted;
+}
+
+void append_quoted(std::string& out, std::string_view text) {
+  if (std::ranges::all_of(
+          text, [](char byte) { return byte >= ' ' && byte <= '~' && byte != '"' && byte != '\\'; })) {
+    out.append(1, '"').append(text).append(1, '"');
+  } else {
+    out += nlohmann::json(text).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+  }
+}
+
+std::string canonical(Json value) {
+  std::string text;
+  append_canonical(text, value, "\n");
+  return text;
 }
 
 }  // namespace protocol

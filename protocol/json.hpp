@@ -20,6 +20,9 @@ class Json {
   constexpr Json() = default;
   constexpr explicit Json(std::string_view valid_text) : text_{valid_text} {}
 
+  // A view of the object or array in any text. Absent if there is none, or the text is not JSON.
+  static Json parse(std::string_view text);
+
   explicit operator bool() const { return !text_.empty(); }
   std::string_view text() const { return text_; }
   std::string_view text_or(std::string_view absent) const { return text_.empty() ? absent : text_; }
@@ -65,5 +68,10 @@ bool same_scalar(Json left, Json right);
 
 // Any bytes as a JSON string. What is not UTF-8 becomes U+FFFD.
 std::string quote(std::string_view text);
+void append_quoted(std::string& out, std::string_view text);
+
+// The one spelling of a value, for people to read: keys in order, one member a line, strings escaped
+// only where they must be. Numbers stay as they are.
+std::string canonical(Json value);
 
 }  // namespace protocol

@@ -61,7 +61,10 @@ Flaw Message::scan(std::string_view text) {
   const auto flaw = note_fields(*this);
   if (flaw != Flaw::none && flaw != Flaw::ambiguous) {
     present_ = 0;
-    return flaw;
+    const bool is_scalar = flaw == Flaw::not_json && text.size() <= Remnant::kept &&
+                           text.find_first_of("[{") == npos &&
+                           Json::parse('[' + std::string{text} + ']').elements().size() == 1;
+    return is_scalar ? Flaw::not_jsonrpc : flaw;
   }
   const auto shape = classify();
   return flaw == Flaw::none ? shape : flaw;
@@ -109,7 +112,10 @@ OwnedMessage::OwnedMessage(const Message& message, Account* account) : Message{m
   bytes_.charge_to(account);
 }
 
-OwnedMessage::OwnedMessage(std::string_view text) : bytes_{text}, flaw_{scan(bytes_.view())} {}
+OwnedMessage::OwnedMessage(std::string_view text, Account* account)
+    : bytes_{text}, flaw_{scan(bytes_.view())} {
+  bytes_.charge_to(account);
+}
 
 Remnant::Remnant(Flaw why, std::string_view bytes) : flaw{why} { add(bytes); }
 

@@ -49,7 +49,7 @@ class Message {
   Json operator[](Field field) const { return has(field) ? view(spans_[index_of(field)].value) : Json{}; }
   Member member(Field field) const;
 
-  // The `uri` strings in a result's content, contents and messages.
+  // The `uri` of each link and resource in a result's content, contents and messages.
   std::vector<Json> links() const;
 
  private:
@@ -83,7 +83,7 @@ class OwnedMessage : public Message {
  public:
   explicit OwnedMessage(const Message& message, Account* account = nullptr);
   // Scans a copy of any text; flaw() tells how that went.
-  explicit OwnedMessage(std::string_view text);
+  explicit OwnedMessage(std::string_view text, Account* account = nullptr);
 
   Flaw flaw() const { return flaw_; }
 

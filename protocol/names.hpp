@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <string>
 #include <string_view>
 
 namespace protocol {
@@ -13,6 +14,18 @@ constexpr bool is_plain(char letter) {
 }
 
 constexpr bool is_plain_name(std::string_view name) { return std::ranges::all_of(name, is_plain); }
+
+// A key as a parser that ignores case would see it. Go's also folds the long s and the Kelvin sign.
+inline std::string folded(std::string_view key) {
+  std::string result;
+  while (!key.empty()) {
+    const std::size_t width = key.starts_with("\u017F") ? 2 : key.starts_with("\u212A") ? 3 : 1;
+    const bool upper = key[0] >= 'A' && key[0] <= 'Z';
+    result += width == 2 ? 's' : width == 3 ? 'k' : upper ? static_cast<char>(key[0] - 'A' + 'a') : key[0];
+    key.remove_prefix(width);
+  }
+  return result;
+}
 
 // A token, in RFC 9110's words.
 constexpr bool is_header_name(std::string_view name) {

@@ -4,6 +4,7 @@
 
 #include <span>
 
+#include "protocol/names.hpp"
 #include "protocol/tokens.hpp"
 
 namespace protocol {
@@ -35,18 +36,6 @@ constexpr bool guards_spelling(Field parent) {
 
 constexpr bool holds_links(Field field) {
   return field == Field::content || field == Field::contents || field == Field::messages;
-}
-
-// A key as a parser that ignores case would see it. Go's also folds the long s and the Kelvin sign.
-std::string folded(std::string_view key) {
-  std::string result;
-  while (!key.empty()) {
-    const std::size_t width = key.starts_with("\u017F") ? 2 : key.starts_with("\u212A") ? 3 : 1;
-    const bool upper = key[0] >= 'A' && key[0] <= 'Z';
-    result += width == 2 ? 's' : width == 3 ? 'k' : upper ? static_cast<char>(key[0] - 'A' + 'a') : key[0];
-    key.remove_prefix(width);
-  }
-  return result;
 }
 
 bool is_misspelling(std::string_view key, Field parent) {
@@ -125,7 +114,8 @@ class Walk {
       if (!valid_escapes(key)) return false;
 
       const auto field = field_named(key, place.field);
-      const auto text = value(member.value(), {field, place.has_links || holds_links(field), place.depth});
+      const bool leads_to_link = place.has_links && (key == "\"resource\"" || key == "\"content\"");
+      const auto text = value(member.value(), {field, holds_links(field) || leads_to_link, place.depth});
       if (text.empty()) return false;
       if (field != Field::none) note(field, key.data(), text);
       if (place.has_links && key == "\"uri\"" && text[0] == '"') message_->links_.push_back(span_of(text));

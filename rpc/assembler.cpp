@@ -16,7 +16,7 @@ void Assembler::add(std::string_view piece) {
   if (piece.empty()) return;
   const bool too_large = bytes_.size() + piece.size() > budget_.message;
   // Small messages always pass: they are the cancellations and answers that free memory.
-  constexpr std::size_t small = 64 * 1024;
+  constexpr std::size_t small = 2048;
   const bool no_room = bytes_.size() + piece.size() > small && budget_.is_spent(account_);
   if (!discarded_ && (too_large || no_room)) {
     discarded_ =

@@ -34,7 +34,8 @@ HttpConnection::HttpConnection(HttpServer& server, os::Fd socket)
         return Stream{server.loop_, std::move(socket), *this, std::move(tls)};
       }()},
       timer_{server.loop_, [this] { on_timer(); }},
-      handler_{server.make_handler_(*this)} {
+      handler_{server.make_handler_(*this)},
+      is_surplus_{server.connections_.size() >= server.most_connections_} {
   timer_.in(time_for_head);
   stream_.start_reading();
 }
@@ -61,7 +62,7 @@ void HttpConnection::on_head(const HttpHead& head) {
   if (phase_ != Phase::idle) return;
   phase_ = Phase::reading;
   last_request_ = !head.keep_alive;
-  if (server_.connections_.size() > server_.most_connections_) {
+  if (is_surplus_) {
     refuse_and_close(503, "The gateway has as many connections as its limit on open files allows.");
     return;
   }

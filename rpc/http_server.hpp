@@ -78,6 +78,7 @@ class HttpConnection final : public boost::intrusive::list_base_hook<>,
   HttpReader reader_{HttpReader::Reads::requests, *this};
   Timer timer_;
   std::unique_ptr<HttpHandler> handler_;
+  bool is_surplus_;
   Phase phase_ = Phase::idle;
   bool answered_ = false;
   bool streaming_ = false;
@@ -94,6 +95,9 @@ class HttpServer {
   ~HttpServer();
 
   const Address& address() const { return address_; }
+
+  // For the connections to come, as when a certificate has been renewed.
+  void set_tls(std::optional<Tls> tls) { tls_ = std::move(tls); }
 
   // Stops listening, and closes each connection once its present request is answered.
   void drain(Task on_drained);

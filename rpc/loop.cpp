@@ -6,8 +6,8 @@
 #include <boost/asio/steady_timer.hpp>
 #include <condition_variable>
 #include <list>
+#include <map>
 #include <mutex>
-#include <thread>
 
 #include "os/self.hpp"
 #include "protocol/walk.hpp"
@@ -39,7 +39,7 @@ void await_signal(asio::signal_set& signals, Task task) {
 struct Loop::State {
   // Other threads only ever post.
   asio::io_context context{BOOST_ASIO_CONCURRENCY_HINT_UNSAFE_IO};
-  std::list<asio::signal_set> signals;
+  std::multimap<int, asio::signal_set> signals;
   std::list<Task> after_work;
   std::shared_ptr<Mailbox> mailbox = std::make_shared<Mailbox>();
   std::unique_ptr<Timer> tidying;
@@ -62,6 +62,8 @@ Loop::~Loop() {
   lock.unlock();
   // What was retired may use the loop as it goes.
   state_->tidying.reset();
+  // A second SIGTERM must not meet the default action, and spoil a clean exit.
+  for (const auto& [signal, set] : state_->signals) os::set_blocked(signal, true);
   state_->signals.clear();
   settle();
 }
@@ -93,18 +95,21 @@ void Loop::offload(Task work, Task then) {
     task();
   };
   const std::lock_guard starting{state_->mailbox->mutex};
-  std::thread{[mailbox = state_->mailbox, work = std::move(work), finish]() mutable {
+  os::start_thread([mailbox = state_->mailbox, work = std::move(work), finish]() mutable {
     std::exchange(work, nullptr)();
     const std::lock_guard lock{mailbox->mutex};
     if (mailbox->context != nullptr) asio::post(*mailbox->context, finish);
     --mailbox->working;
     mailbox->changed.notify_all();
-  }}.detach();
+  });
   ++state_->mailbox->working;
 }
 
 void Loop::on_signal(int signal, Task task) {
-  await_signal(state_->signals.emplace_back(state_->context, signal), std::move(task));
+  const auto entry = state_->signals.emplace(std::piecewise_construct, std::tuple{signal},
+                                             std::forward_as_tuple(state_->context, signal));
+  os::set_blocked(signal, false);
+  await_signal(entry->second, std::move(task));
 }
 
 void Loop::tidy_soon() {

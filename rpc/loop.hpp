@@ -49,6 +49,9 @@ class Loop {
 
   boost::asio::io_context& context();
 
+  // When the bytes that are being handled were read.
+  TimePoint read_at;
+
  private:
   struct State;
   std::unique_ptr<State> state_;

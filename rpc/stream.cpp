@@ -81,6 +81,7 @@ class Stream::State : public std::enable_shared_from_this<State> {
   void read() {
     static std::array<char, read_size + protocol::padding> shared;
     const auto transfer = channel().read(descriptor_.native_handle(), {shared.data(), read_size});
+    loop_.read_at = Clock::now();
     read_needs_ = transfer.next;
     if (transfer.count >= large_transfer) loop_.tidy_soon();
     if (transfer.count > 0) listener_->on_bytes({shared.data(), transfer.count});

@@ -71,7 +71,9 @@ class TlsChannel final : public Channel {
       case SSL_ERROR_ZERO_RETURN: return {total, Next::ended};
       default: break;
     }
+    const bool is_not_tls = ERR_GET_REASON(ERR_peek_error()) == SSL_R_WRONG_VERSION_NUMBER;
     auto error = "TLS: " + take_error();
+    if (is_not_tls) error = "it does not speak TLS. Try http:// in its url";
     if (const auto verdict = SSL_get_verify_result(ssl()); verdict != X509_V_OK) {
       error = fmt::format("its certificate is not trusted: {}. If a private authority signed it, set ca_file",
                           X509_verify_cert_error_string(verdict));

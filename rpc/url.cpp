@@ -21,11 +21,15 @@ std::string lower_host(const Parts& parts) {
   return host;
 }
 
+// Boost would wrap a number that is too large.
+bool has_true_port(const auto& parts) {
+  return std::string_view{parts.port()} == std::to_string(parts.port_number());
+}
+
 std::optional<Url> from_parts(const urls::url_view_base& parts) {
   const bool tls = parts.scheme_id() == urls::scheme::https;
   if (!tls && parts.scheme_id() != urls::scheme::http) return std::nullopt;
-  if (parts.encoded_host().empty() || (!parts.port().empty() && parts.port_number() == 0))
-    return std::nullopt;
+  if (parts.encoded_host().empty() || (!parts.port().empty() && !has_true_port(parts))) return std::nullopt;
   const std::uint16_t usual_port = tls ? 443 : 80;
   std::string target{parts.encoded_target()};
   if (!target.starts_with('/')) target.insert(0, "/");
@@ -53,7 +57,7 @@ std::optional<Address> Address::parse(std::string_view text) {
   const auto full = (text.find(':') == std::string_view::npos ? "127.0.0.1:" : "") + std::string{text};
   const auto parts = urls::parse_authority(full);
   if (!parts || parts->has_userinfo() || parts->encoded_host().empty()) return std::nullopt;
-  if (parts->port_number() == 0 && parts->port() != "0") return std::nullopt;
+  if (!has_true_port(*parts)) return std::nullopt;
   return Address{lower_host(*parts), parts->port_number()};
 }
 

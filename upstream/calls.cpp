@@ -338,6 +338,12 @@ Request* Calls::request_of(OwnerId owner) const {
   return best;
 }
 
+bool Calls::has_sent_for_clients() const {
+  return std::ranges::any_of(table_, [](const auto& each) {
+    return each.second->owner() != 0 && each.second->flight.stage == Stage::sent;
+  });
+}
+
 rpc::TimePoint Calls::busy_until() const {
   auto until = abandoned_until_;
   for (const auto& [id, request] : table_) {

@@ -65,6 +65,7 @@ class Calls {
 
   std::size_t size() const { return table_.size(); }
   std::size_t of_clients() const { return table_.size() - errands_.size(); }
+  bool has_sent_for_clients() const;
   bool is_asking() const { return !asking_.empty(); }
   rpc::TimePoint busy_until() const;
   // The server has answered a health check, so it is not stuck in a call that was cancelled.

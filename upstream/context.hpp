@@ -34,6 +34,7 @@ class Context {
   rpc::Loop& loop;
   metrics::Metrics& metrics;
   config::Limits limits;
+  std::string ancestors;  // for config::ancestors_variable
   os::Keepers keepers;
   store::Cache catalogues;
 

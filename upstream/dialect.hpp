@@ -9,12 +9,13 @@
 namespace upstream {
 
 enum class Topic : std::uint8_t { resource, task };
+using Subject = std::pair<Topic, std::string>;
 
 // What an instance's sessions have asked for, which a server is told again after a restart.
 struct Wishes {
   std::shared_ptr<const protocol::Peer> offer;
-  std::optional<protocol::LogLevel> log_level;                 // the most verbose
-  std::map<std::pair<Topic, std::string>, int> subscriptions;  // with the number of subscribers
+  std::optional<protocol::LogLevel> log_level;  // the most verbose
+  std::map<Subject, int> subscriptions;         // with the number of subscribers
 };
 
 // What a dialect needs of its instance.
@@ -44,7 +45,7 @@ class Dialect {
  public:
   virtual ~Dialect() = default;
 
-  // Tells a new connection what is wished. `then` runs when no change can go unheard.
+  // Follows a subscribe() for each subscription that is wished. `then` runs when no change can go unheard.
   virtual void start(rpc::Task then) = 0;
   virtual void encode(const Request& request, protocol::Splice& text) = 0;
   // Whether the reply asks for more, so that the request goes on.

@@ -15,6 +15,7 @@ using protocol::Message;
 using protocol::Method;
 
 constexpr std::size_t most_open_questions = 1000;
+constexpr std::size_t most_tasks = 100'000;
 
 class HandshakeDialect final : public Dialect, private DialectParts {
  public:
@@ -30,8 +31,7 @@ class HandshakeDialect final : public Dialect, private DialectParts {
 
   void start(rpc::Task then) override {
     set_log_level();
-    for (const auto& [subject, count] : wishes.subscriptions)
-      subscribe(subject.first, subject.second, nullptr);
+
     then();
   }
 
@@ -72,7 +72,7 @@ class HandshakeDialect final : public Dialect, private DialectParts {
   void subscribe(Topic topic, const std::string& name, OnAnswer on_answer) override {
     if (topic == Topic::resource) {
       calls.ask(Method::subscribe, about(name), std::move(on_answer));
-    } else if (on_answer) {
+    } else {
       on_answer({});  // a task's status comes unasked
     }
   }
@@ -88,18 +88,39 @@ class HandshakeDialect final : public Dialect, private DialectParts {
     return fmt::format(R"({{"uri":{}}})", protocol::quote(uri));
   }
 
-  // Before 2025-11-25 a sampled message has one block of content, and not a list.
-  std::string readable(Json answer) const {
+  // The client's answer, as this server can take it and is entitled to.
+  std::string readable(Method method, Json answer) {
     protocol::Splice text{answer.text()};
-    const auto content = revision < protocol::Revision::v2025_11_25 ? answer["content"] : Json{};
-    if (const auto blocks = content.elements(); blocks.size() == 1) {
-      text.replace(content, blocks.front().text());
-    } else if (content.is_array()) {
-      std::string joined;
-      for (const auto block : blocks) joined += block["text"].string();
-      text.replace(content, text.keep(protocol::text_block(joined)));
+    if (const auto task = answer["task"]["taskId"]; task && tasks_.size() < most_tasks)
+      tasks_.insert(task.string());
+    for (const auto task : method == Method::tasks_list ? answer["tasks"].elements() : std::vector<Json>{}) {
+      if (!tasks_.contains(task["taskId"].string())) text.remove({{}, task});
     }
+    if (method != Method::sample || revision >= protocol::Revision::v2025_11_25) return text.str();
+
+    // Before 2025-11-25 a sampled message has one block and not a list, and before 2025-03-26 no audio.
+    const auto content = answer["content"];
+    const auto blocks = content.is_array() ? content.elements() : std::vector{content};
+    if (blocks.size() == 1 &&
+        (revision >= protocol::Revision::v2025_03_26 || !blocks.front()["type"].is("audio"))) {
+      text.replace(content, blocks.front().text());
+      return text.str();
+    }
+    std::string joined;
+    for (const auto block : blocks)
+      joined += block["text"] ? block["text"].string()
+                              : fmt::format("[{} ({})]", block["type"].string(), block["mimeType"].string());
+    text.replace(content, text.keep(protocol::text_block(joined)));
     return text.str();
+  }
+
+  // A client may make a task of a question. A server can then ask after that task, and no other's.
+  bool is_about_own_task(const Message& request) const {
+    const auto method = request.method();
+    const bool names_task =
+        method == Method::tasks_get || method == Method::tasks_result || method == Method::tasks_cancel;
+    return names_task ? tasks_.contains(request[Field::task_id].string())
+                      : method == Method::tasks_list && !tasks_.empty();
   }
 
   void end_level_wait() {
@@ -109,7 +130,7 @@ class HandshakeDialect final : public Dialect, private DialectParts {
 
   void on_request(const Message& request, CallId carrier) {
     const std::string id{request[Field::id].text()};
-    if (!is_question(request.method())) {
+    if (!is_question(request.method()) && !is_about_own_task(request)) {
       link.send_text(protocol::error(id, method_not_found(request)));
       return;
     }
@@ -119,9 +140,10 @@ class HandshakeDialect final : public Dialect, private DialectParts {
       return;
     }
     const auto question = host.pose(
-        request.method(), request[Field::params], carrier, guard_([this, id](Json result, Json error) {
+        request.method(), request[Field::params], carrier,
+        guard_([this, id, method = request.method()](Json result, Json error) {
           questions_.erase(id);
-          if (result) link.send_text(protocol::result(id, readable(result)));
+          if (result) link.send_text(protocol::result(id, readable(method, result)));
           if (error)
             link.send_text(fmt::format(R"({{"jsonrpc":"2.0","id":{},"error":{}}})", id, error.text()));
         }));
@@ -129,6 +151,7 @@ class HandshakeDialect final : public Dialect, private DialectParts {
   }
 
   std::map<std::string, std::weak_ptr<Question>> questions_;  // by the server's id
+  std::set<std::string> tasks_;
   rpc::Timer level_wait_;
   rpc::Guard guard_;
 };

@@ -119,8 +119,8 @@ class HttpLink final : public HttpLinkBase {
   }
 
   void get_again(Trip& trip, rpc::Duration backoff) {
-    const rpc::Duration asked =
-        std::min<std::chrono::milliseconds>(trip.events().retry().value_or(usual_retry), 1h);
+    const rpc::Duration asked = std::min<std::chrono::milliseconds>(
+        trip.has_events() ? trip.events().retry().value_or(usual_retry) : usual_retry, 1h);
     trip.after(std::max(asked, backoff), [this, &trip] { get(trip); });
   }
 
@@ -134,7 +134,8 @@ class HttpLink final : public HttpLinkBase {
     }
     if (&trip != stream_ || !trip.has_events()) return;
     stream_since_ = rpc::Clock::now();
-    if (std::exchange(stream_opened_, true) && !can_resume(trip)) listener_->on_notices_missed();
+    if ((std::exchange(stream_opened_, true) || trip.attempts > 0) && !can_resume(trip))
+      listener_->on_notices_missed();
     end_stream_wait();
   }
 
@@ -164,7 +165,9 @@ class HttpLink final : public HttpLinkBase {
   void on_stream_end(const std::optional<Failure>& failure) {
     auto& trip = *stream_;
     end_stream_wait();
-    if (!stream_opened_ || (failure && failure->is_unrun)) {
+    const bool may_pass = failure && (failure->http_status == 0 || failure->http_status == 429 ||
+                                      failure->http_status > 501 || failure->http_status == 500);
+    if ((!stream_opened_ && !may_pass) || (failure && failure->is_unrun)) {
       // A server need not offer the stream, and some say so with 404.
       finish(*std::exchange(stream_, nullptr));
       if (stream_opened_) forget_session(trip.session);
@@ -173,7 +176,7 @@ class HttpLink final : public HttpLinkBase {
     if (rpc::Clock::now() - std::exchange(stream_since_, rpc::never) > 1s) trip.attempts = 0;
     get_again(trip, std::min<rpc::Duration>(usual_retry * ((1 << std::min(trip.attempts++, 8)) - 1),
                                             longest_retry));
-    if (failure && failure->cause == Cause::unreachable) listener_->on_failed(0, *failure);
+    if (failure && stream_opened_) listener_->on_failed(0, *failure);
   }
 
   // Calls in flight stay on their trips: each learns for itself whether it was run.

@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include "metrics/log.hpp"
+#include "upstream/diagnosis.hpp"
 
 namespace upstream {
 namespace {
@@ -49,11 +50,13 @@ Instance::Instance(std::shared_ptr<Server> server, Scope scope)
             tell_watchers(protocol::OwnedMessage{protocol::notification(Method::resources_changed)});
           }} {
   ++server_->metrics.instances_in(counted_state_);
+  server_->instances.insert(this);
   if (scope_.serves != config::Isolation::session) offer(server_->general_offer());
 }
 
 Instance::~Instance() {
   stop();
+  server_->instances.erase(this);
   --server_->metrics.instances_in(counted_state_);
 }
 
@@ -89,7 +92,17 @@ void Instance::stop() {
   set_failure(std::nullopt);
   act(supervisor_.stop());
   calls_.fail_all({Cause::stopped, "was stopped"});
+  fail_subscribers({Cause::stopped, "was stopped"});
   end_listing_wait();
+}
+
+void Instance::restart_when_idle() {
+  if (state() == State::stopped) return;
+  if (dialect_ && calls_.has_sent_for_clients()) {
+    if (!std::exchange(is_restarting_, true)) calls_.hold();
+    return;
+  }
+  act(supervisor_.relaunch(rpc::Clock::now()));
 }
 
 void Instance::act(Action action) {
@@ -114,6 +127,7 @@ void Instance::act(Action action) {
 }
 
 void Instance::launch() {
+  launched_at_ = rpc::Clock::now();
   try {
     link_ = server_->connect(*this);
   } catch (const std::runtime_error& error) {
@@ -134,6 +148,7 @@ void Instance::on_opened(protocol::Revision revision, Features features) {
   server_->context.loop.retire(std::move(opening_));
   features_ = std::move(features);
   opened_at_ = rpc::Clock::now();
+  if (state() == State::starting) server_->metrics.start_time = opened_at_ - launched_at_;
   logging::info("{}: is up, and speaks MCP {}", server_->name, name_of(revision));
   set_failure(std::nullopt);
   supervisor_.ready(opened_at_);
@@ -146,6 +161,7 @@ void Instance::on_opened(protocol::Revision revision, Features features) {
                                      [this](ListingPtr listing) { on_listed(std::move(listing)); });
   calls_.hold();
   calls_.use(link_.get(), dialect_.get());
+  for (const auto& [subject, count] : wishes_.subscriptions) ask_to_subscribe(subject);
   dialect_->start([this] {
     lister_->refresh();
     calls_.release();
@@ -161,7 +177,7 @@ void Instance::end_conversation() {
   lister_.reset();
   dialect_.reset();
   early_requests_.clear();
-  is_changing_ = false;
+  is_changing_ = is_listed_since_open_ = is_restarting_ = false;
 }
 
 void Instance::close() {
@@ -184,7 +200,8 @@ void Instance::on_lost(const Failure& failure) {
   }
 }
 
-void Instance::lose(const Failure& failure) {
+void Instance::lose(const Failure& observed) {
+  const auto failure = diagnose(observed, *server_);
   const auto was = state();
   const auto now = rpc::Clock::now();
   const auto action = supervisor_.lost(now);
@@ -197,9 +214,13 @@ void Instance::lose(const Failure& failure) {
                  fmt::format("{}: {}. Trying again in {}", server_->name, failure.text,
                              config::to_text(supervisor_.restart_at() - now)));
   set_failure(failure);
+  server_->metrics.last_error = logging::without_secrets(failure.text);
   resources_missed_ = resources_missed_ || was == State::running;
   act(action);
-  if (was == State::starting || refusal()) calls_.fail_all(failure);
+  if (was == State::starting || refusal()) {
+    calls_.fail_all(failure);
+    fail_subscribers(failure);
+  }
   end_listing_wait();
 }
 
@@ -257,6 +278,8 @@ void Instance::check_health() {
 
 void Instance::note_use(rpc::TimePoint now) {
   used_at_ = now;
+  if (is_restarting_)
+    server_->context.loop.post(guard_([this] { is_restarting_ ? restart_when_idle() : void(); }));
   if (const auto& idle_stop = server_->settings.idle_stop) idleness_.no_later_than(now + *idle_stop);
   if (scope_.linger && watchers_.empty()) idleness_.no_later_than(now + *scope_.linger);
 }
@@ -274,7 +297,7 @@ void Instance::on_idle() {
   }
 }
 
-std::optional<Failure> Instance::refusal() {
+std::optional<Failure> Instance::refusal() const {
   const auto& limits = server_->context.limits;
   if (state() == State::stopped) {
     return Failure{
@@ -329,10 +352,33 @@ void Instance::want_logs(protocol::LogLevel level) {
 
 void Instance::subscribe(Topic topic, const std::string& name, OnAnswer on_answer) {
   start();
-  if (++wishes_.subscriptions[{topic, name}] == 1 && dialect_) {
-    dialect_->subscribe(topic, name, std::move(on_answer));
-  } else {
+  const Subject subject{topic, name};
+  const bool is_first = ++wishes_.subscriptions[subject] == 1;
+  if (!is_first && !subscribers_.contains(subject)) {
     on_answer({});
+    return;
+  }
+  subscribers_[subject].push_back(std::move(on_answer));
+  if (const auto failure = refusal()) {
+    fail_subscribers(*failure);
+  } else if (is_first && dialect_) {
+    ask_to_subscribe(subject);
+  }
+}
+
+void Instance::ask_to_subscribe(const Subject& subject) {
+  dialect_->subscribe(subject.first, subject.second, [this, subject](const Answer& answer) {
+    // It is asked for again when the server is back.
+    if (answer.failure != nullptr && !dialect_) return;
+    if (const auto waiting = subscribers_.extract(subject)) {
+      for (const auto& on_answer : waiting.mapped()) on_answer(answer);
+    }
+  });
+}
+
+void Instance::fail_subscribers(const Failure& failure) {
+  for (const auto& [subject, waiting] : std::exchange(subscribers_, {})) {
+    for (const auto& on_answer : waiting) on_answer({nullptr, &failure});
   }
 }
 

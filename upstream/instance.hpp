@@ -45,6 +45,8 @@ class Instance final : private Link::Listener, private Opening::Listener, privat
 
   void start();
   void stop();
+  // New calls wait for the new child.
+  void restart_when_idle();
 
   // These may end the request before they return.
   void send(Request& request);
@@ -79,6 +81,12 @@ class Instance final : private Link::Listener, private Opening::Listener, privat
 
   Server& server() const { return *server_; }
   Supervisor::State state() const { return supervisor_.state(); }
+  // Why it would refuse a call now.
+  std::optional<Failure> refusal() const;
+  // A guess at why it has not come up yet, or empty.
+  std::string explain_silence() const { return opening_ ? link_->explain_silence() : ""; }
+  // Whether its listing is that of the server that a call would reach now.
+  bool is_listing_current() const { return is_listed_since_open_ && !is_changing_ && !is_restarting_; }
   bool has_listed() const { return has_listed_; }
   bool has_run() const { return listing_due_ != rpc::TimePoint{}; }
   // Why it is down, or null.
@@ -95,11 +103,12 @@ class Instance final : private Link::Listener, private Opening::Listener, privat
   void close();
   void lose(const Failure& failure);
   void set_failure(std::optional<Failure> failure);
-  std::optional<Failure> refusal();
   void on_tick();
   void check_health();
   void on_idle();
   void on_listed(ListingPtr listing);
+  void ask_to_subscribe(const Subject& subject);
+  void fail_subscribers(const Failure& failure);
   void end_listing_wait();
   void tell_of_listing();
   void on_notice(const protocol::Message& notice, CallId carrier);
@@ -129,6 +138,7 @@ class Instance final : private Link::Listener, private Opening::Listener, privat
   Supervisor::State counted_state_ = Supervisor::State::stopped;
   std::unordered_map<OwnerId, Watcher*> watchers_;
   Wishes wishes_;
+  std::map<Subject, std::vector<OnAnswer>> subscribers_;  // who wait for the server's word
   Features features_;
   ListingPtr listing_;
   std::optional<Failure> failure_;
@@ -144,14 +154,18 @@ class Instance final : private Link::Listener, private Opening::Listener, privat
   bool heard_ = false;
   bool has_served_ = false;  // a client's call, since the link was made
   bool has_listed_ = false;
+  bool is_listed_since_open_ = false;
+  bool is_restarting_ = false;
   bool is_changing_ = false;  // the server has said that its lists have changed
   bool resources_missed_ = false;
   int quick_rejoins_ = 0;
+  rpc::TimePoint launched_at_;
   rpc::TimePoint opened_at_;
   rpc::TimePoint used_at_;
   rpc::TimePoint listing_due_;
   rpc::TimePoint changing_until_;
   std::deque<protocol::OwnedMessage> early_requests_;
+  std::deque<protocol::OwnedMessage> early_statuses_;
 
   rpc::Timer supervision_;
   rpc::Timer idleness_;

@@ -19,11 +19,25 @@ constexpr auto time_to_gather_changes = 50ms;
 constexpr auto longest_wait_for_change = 2s;
 constexpr std::size_t most_tasks = 100'000;
 
+void keep_few(std::deque<protocol::OwnedMessage>& kept, const Message& message) {
+  constexpr std::size_t most = 16;
+  constexpr std::size_t largest = 64 * 1024;
+  if (message.text().size() <= largest) kept.emplace_back(message);
+  if (kept.size() > most) kept.pop_front();
+}
+
 }  // namespace
 
 void Instance::on_message(const Message& message, CallId carrier) {
   heard_ = true;
-  if (message.is_reply()) {
+  if (has_code(message, ErrorCode::unsupported_version) && dialect_ && server_->habits.needs_handshake) {
+    // It has come back from a restart in the other era.
+    server_->habits.needs_handshake = false;
+    end_conversation();
+    calls_.on_failed(message[Field::id].integer().value_or(0),
+                     {Cause::disconnected, "has changed its revision of MCP", 400, true});
+    on_relaunch_needed();
+  } else if (message.is_reply()) {
     calls_.on_reply(message, carrier);
   } else if (message.kind() == Kind::batch) {
     for (const auto element : message[Field::root].elements()) {
@@ -36,8 +50,7 @@ void Instance::on_message(const Message& message, CallId carrier) {
   } else if (dialect_ && dialect_->takes(message, carrier)) {
     return;
   } else if (message.kind() == Kind::request) {
-    early_requests_.emplace_back(message);  // on HTTP it may overtake the end of the handshake
-    if (early_requests_.size() > 16) early_requests_.pop_front();
+    keep_few(early_requests_, message);  // on HTTP it may overtake the end of the handshake
   } else {
     on_notice(message, carrier);
   }
@@ -48,8 +61,10 @@ void Instance::on_unreadable(const protocol::Remnant& remnant, CallId carrier) {
     // Its content is a client's data, which stays out of the log.
     logging::warning("{}: sent a message that {}", server_->name, describe(remnant.flaw));
   } else {
+    const auto noise = remnant.head + (remnant.head.size() == protocol::Remnant::kept ? "..." : "");
+    if (server_->noise.empty()) server_->noise = noise;
     logging::warning("{}: wrote something that is not MCP on its stdout, and should use stderr: {}",
-                     server_->name, remnant.head);
+                     server_->name, noise);
   }
   if (const auto id = remnant.id();
       remnant.looks_like_message() && remnant.looks_like_request() && !id.empty()) {
@@ -73,8 +88,11 @@ void Instance::on_notice(const Message& notice, CallId carrier) {
     case Method::resources_changed:
       resources_changed_.no_later_than(rpc::Clock::now() + time_to_gather_changes);
       break;
-    case Method::resource_updated:
     case Method::task_status:
+      // The SDKs tell of a task before they return it.
+      if (!tasks_.contains(notice[Field::task_id].string())) keep_few(early_statuses_, notice);
+      [[fallthrough]];
+    case Method::resource_updated:
     case Method::task_changed:
     case Method::elicitation_complete: tell_watchers(notice); break;
     default: on_log(notice, carrier);  // an unknown notice is as private as a log message
@@ -104,6 +122,11 @@ std::optional<Calls::Whose> Instance::whose_question(Json params, CallId carrier
       return Calls::Whose{owner, calls_.request_of(owner)};
   }
   auto whose = calls_.whose(carrier);
+  // A task that is no session's is not the business of whoever happens to be calling, unless that call makes
+  // it.
+  const bool may_be_new = whose && whose->request != nullptr && whose->request->message().has(Field::task) &&
+                          !tasks_.contains(task);
+  if (!task.empty() && !may_be_new && scope_.serves != config::Isolation::session) return std::nullopt;
   if (!whose || whose->owner != 0) return whose;
   // Outside any call, it is certain only where no other session could be meant.
   if (watchers_.size() != 1 || scope_.serves == config::Isolation::shared) return std::nullopt;
@@ -145,6 +168,10 @@ QuestionPtr Instance::pose(Method method, Json params, CallId carrier, Question:
 
 void Instance::note_task(const std::string& id, CallId call) {
   tasks_[id] = call;
+  std::erase_if(early_statuses_, [&](const Message& status) {
+    if (status[Field::task_id].is(id)) tell_watchers(status);
+    return status[Field::task_id].is(id);
+  });
   if (tasks_.size() < 2 * most_tasks) return;
   std::vector<CallId> calls;
   for (const auto& [task, holder] : tasks_) calls.push_back(holder);
@@ -167,6 +194,7 @@ void Instance::on_listed(ListingPtr listing) {
   is_changing_ = false;
   if (listing) {
     const bool is_news = !listing_ || *listing != *listing_;
+    is_listed_since_open_ = true;
     const bool is_first = !std::exchange(has_listed_, true);
     for (const auto& remark : listing->remarks) {
       if (is_news || is_first) logging::warning("{}: {}", server_->name, remark);

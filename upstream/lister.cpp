@@ -10,6 +10,7 @@ using namespace std::chrono_literals;
 using protocol::Method;
 
 constexpr auto time_between_fetches = 50ms;
+constexpr auto longest_wait_for_prompts = 1s;
 constexpr auto first_retry_delay = 100ms;
 constexpr auto longest_retry_delay = 60s;
 constexpr auto longest_quiet_retry_delay = 400ms;  // until then, those who wait for the list go on waiting
@@ -23,45 +24,65 @@ Lister::Lister(Server& server, Calls& calls, const Features& features, bool need
       needs_headers_{needs_headers},
       on_listed_{std::move(on_listed)},
       retry_delay_{first_retry_delay},
-      timer_{server.context.loop, [this] { fetch(); }} {}
+      timer_{server.context.loop, [this] { fetch(); }},
+      prompt_wait_{server.context.loop, [this] { finish(); }} {}
 
 void Lister::refresh(rpc::Task then) {
   if (then) after_next_.push_back(std::move(then));
   stale_ = true;
-  if (fetching_ == 0) timer_.no_later_than(not_before_);
+  if (!fetching_) timer_.no_later_than(not_before_);
 }
 
 void Lister::fetch() {
   after_this_ = std::exchange(after_next_, {});
   stale_ = failed_ = false;
-  fetching_ = 2;
-  fetch_list(Method::tools_list, features_.tools, tools_);
-  fetch_list(Method::prompts_list, features_.prompts, prompts_);
+  fetching_ = awaits_tools_ = true;
+  fetch_list(Method::tools_list, features_.tools);
+  if (!std::exchange(awaits_prompts_, true)) fetch_list(Method::prompts_list, features_.prompts);
+  finish_when_due();
 }
 
-void Lister::fetch_list(Method method, bool offered, std::vector<std::string>& into) {
-  auto on_done = guard_([this, method, &into](Pages pages) {
-    if (pages.failure) {
-      failed_ = true;
-      logging::warning("{}: {}; asking again", server_.name, pages.failure->text);
-    } else {
-      into = std::move(pages.items);
-      has_tools_ = has_tools_ || method == Method::tools_list;
-    }
-    if (--fetching_ == 0) finish();
-  });
+void Lister::fetch_list(Method method, bool offered) {
   if (!offered) {
-    on_done(Pages{});
+    take(method, {});
     return;
   }
   fetch_pages(method, server_.context.limits.bytes.message,
               guard_([this](Method asked, const std::string& params, OnAnswer on_answer) {
                 calls_.ask(asked, params, std::move(on_answer));
               }),
-              on_done);
+              guard_([this, method](Pages pages) {
+                take(method, std::move(pages));
+                finish_when_due();
+              }));
+}
+
+void Lister::take(Method method, Pages pages) {
+  const bool of_tools = method == Method::tools_list;
+  (of_tools ? awaits_tools_ : awaits_prompts_) = false;
+  if (pages.failure) {
+    failed_ = true;
+    server_.metrics.last_error = logging::without_secrets(pages.failure->text);
+    logging::warning("{}: {}; asking again", server_.name, pages.failure->text);
+    return;
+  }
+  (of_tools ? tools_ : prompts_) = std::move(pages.items);
+  has_tools_ = has_tools_ || of_tools;
+}
+
+// Prompts that do not come must not hold up the tools. When they do come, they make a listing of their own.
+void Lister::finish_when_due() {
+  if (awaits_tools_) return;
+  if (awaits_prompts_) {
+    prompt_wait_.no_later_than(rpc::Clock::now() + longest_wait_for_prompts);
+  } else {
+    finish();
+  }
 }
 
 void Lister::finish() {
+  prompt_wait_.cancel();
+  fetching_ = false;
   const auto now = rpc::Clock::now();
   not_before_ = now + time_between_fetches;
   if (failed_ || stale_) timer_.at(failed_ ? now + retry_delay_ : not_before_);

@@ -19,7 +19,9 @@ class Lister {
 
  private:
   void fetch();
-  void fetch_list(protocol::Method method, bool offered, std::vector<std::string>& into);
+  void fetch_list(protocol::Method method, bool offered);
+  void take(protocol::Method method, Pages pages);
+  void finish_when_due();
   void finish();
 
   Server& server_;
@@ -33,12 +35,15 @@ class Lister {
   bool has_tools_ = false;
   bool failed_ = false;
   bool stale_ = false;
-  int fetching_ = 0;
+  bool fetching_ = false;
+  bool awaits_tools_ = false;
+  bool awaits_prompts_ = false;
   std::vector<rpc::Task> after_this_;
   std::vector<rpc::Task> after_next_;
   rpc::TimePoint not_before_;
   rpc::Duration retry_delay_;
   rpc::Timer timer_;
+  rpc::Timer prompt_wait_;
   rpc::Guard guard_;
 };
 

@@ -99,6 +99,7 @@ Listing::Listing(Features features, const std::vector<std::string>& tool_texts,
     if (mirrored) tool->mirrored = *mirrored;
     const auto output = find(members, "outputSchema").value;
     tool->has_object_output = !output.is_object() || output["type"].is("object");
+    tool->is_read_only = find(members, "annotations").value["readOnlyHint"].is_true();
     tool->app_uri = find(members, "_meta").value["ui"]["resourceUri"].string();
     tool_places_.emplace(tool->name, tools.size());
     tools.push_back(std::move(*tool));

@@ -38,7 +38,15 @@ struct Entry {
   std::size_t name_at = 0;  // where that stands in `json`
   std::string app_uri;      // the ui:// resource of an MCP App
   bool has_object_output = true;
+  bool is_read_only = false;  // by its own word
   std::vector<rpc::MirroredArgument> mirrored;
+
+  // As gateway.lock has it.
+  const std::string& canonical() const {
+    return canonical_json.empty() ? canonical_json = protocol::canonical(protocol::Json{json})
+                                  : canonical_json;
+  }
+  mutable std::string canonical_json;
 
   protocol::Json name_in_json() const {
     return protocol::Json{std::string_view{json}.substr(name_at, name_json.size())};

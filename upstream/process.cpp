@@ -23,6 +23,7 @@ class LineDrain final : private rpc::Stream::Listener {
   void add(std::string_view piece) { line_ += piece.substr(0, longest_line - line_.size()); }
   void end_line() {
     if (line_.ends_with('\r')) line_.pop_back();
+    if (line_.size() == longest_line) line_ += "...";
     if (!line_.empty()) on_line_(std::exchange(line_, {}));
   }
   void on_bytes(std::string_view bytes) override {
@@ -79,6 +80,8 @@ Process::Process(Server& server, const os::Fd& lock, OnExit on_exit)
   os::Command command{os::find_program(program.command, program.environment), program.args,
                       program.environment, program.cwd};
   command.arguments.insert(command.arguments.begin(), program.command);
+
+  command.environment[config::ancestors_variable] = server.context.ancestors;
 
   auto& counts = server.metrics;
   auto& state = *state_;

@@ -3,7 +3,9 @@
 #include <fmt/format.h>
 
 #include "config/variables.hpp"
+#include "metrics/log.hpp"
 #include "upstream/hosted.hpp"
+#include "upstream/instance.hpp"
 
 namespace upstream {
 namespace {
@@ -23,6 +25,8 @@ Server::Server(Context& context, std::string name, config::Connection settings)
       metrics{context.metrics.server(this->name)},
       general_offer_{std::make_shared<const protocol::Peer>(protocol::Json{general_capabilities},
                                                             protocol::Json{}, true)} {
+  ++metrics.configured;
+  watch_files();
   const auto& endpoint = this->settings.endpoint;
   if (!endpoint) return;
   std::string headers;
@@ -33,6 +37,22 @@ Server::Server(Context& context, std::string name, config::Connection settings)
   if (std::ranges::none_of(endpoint->headers, is_agent))
     headers += "User-Agent: mcp-gateway/" MCP_GATEWAY_VERSION "\r\n";
   http_.emplace(context.loop, endpoint->url, headers, endpoint->ca_file);
+}
+
+Server::~Server() { --metrics.configured; }
+
+void Server::watch_files() {
+  if (!settings.program || settings.program->watched.empty()) return;
+  constexpr std::chrono::milliseconds time_to_settle{300};  // a build writes one file after another
+  files_.emplace(
+      context.loop, time_to_settle,
+      [this] {
+        logging::info("{}: its files have changed; it restarts once its calls have ended", name);
+        habits = {};
+        for (auto* instance : instances) instance->restart_when_idle();
+      },
+      [this](const std::string& error) { logging::warning("{}: cannot watch its files: {}", name, error); });
+  files_->watch(settings.program->watched);
 }
 
 std::unique_ptr<Link> Server::connect(Link::Listener& listener) {
@@ -87,7 +107,8 @@ ListingPtr Server::stock_listing(const protocol::Peer& offer) { return stock(cac
 ListingPtr Server::likely_listing() { return stock(cache_key(nullptr)); }
 
 ListingPtr Server::note_listing(const protocol::Peer& offer, ListingPtr listing, bool is_stock) {
-  if (const auto known = stock_listing(offer); known && *known == *listing) return known;
+  if (const auto known = stock_listing(offer); known && *known == *listing) return latest_listing = known;
+  latest_listing = listing;
   if (!is_stock) return listing;
   for (const auto& key : {cache_key(&offer), cache_key(nullptr)}) {
     stock_[key] = listing;

@@ -5,7 +5,9 @@
 #include <map>
 #include <memory>
 
+#include "rpc/file_watch.hpp"
 #include "rpc/http_client.hpp"
+#include "rpc/work_queue.hpp"
 #include "upstream/context.hpp"
 #include "upstream/listing.hpp"
 
@@ -16,7 +18,7 @@ class HostedProgram;
 // The end of what the latest child wrote to its stderr.
 struct LastWords {
   void add(const std::string& line) {
-    constexpr std::size_t most = 10;
+    constexpr std::size_t most = 25;  // a stack trace, and the message above it
     lines.push_back(line);
     if (lines.size() > most) lines.pop_front();
   }
@@ -34,6 +36,7 @@ class Server : public std::enable_shared_from_this<Server> {
   };
 
   Server(Context& context, std::string name, config::Connection settings);
+  ~Server();
 
   // Throws std::runtime_error, whose text says what prevents it.
   std::unique_ptr<Link> connect(Link::Listener& listener);
@@ -58,13 +61,19 @@ class Server : public std::enable_shared_from_this<Server> {
   const config::Connection settings;
   metrics::ServerMetrics& metrics;
   Habits habits;
+  std::set<Instance*> instances;
+  ListingPtr latest_listing;  // of any instance, for the operator's eyes
+  std::string noise;          // the first thing on its stdout that was not MCP
+  rpc::WorkQueue disk{context.loop};
   const std::shared_ptr<LastWords> last_words = std::make_shared<LastWords>();
 
  private:
+  void watch_files();
   std::string cache_key(const protocol::Peer* offer) const;
   ListingPtr& stock(const std::string& key);
 
   std::optional<rpc::HttpClient> http_;
+  std::optional<rpc::FileWatch> files_;
   std::weak_ptr<HostedProgram> hosted_program_;
   std::shared_ptr<const protocol::Peer> general_offer_;
   std::map<std::string, ListingPtr> stock_;

@@ -24,6 +24,10 @@ std::string meta_member(Field field, std::string_view json) {
   return fmt::format(R"("{}":{})", path_of(field).key, json);
 }
 
+std::string_view filter_key(Topic topic) {
+  return topic == Topic::resource ? "resourceSubscriptions" : "taskIds";
+}
+
 // The questions of one `input_required`, put to a client that cannot take them in that form.
 struct Round {
   ~Round() {
@@ -46,10 +50,10 @@ class StatelessDialect final : public Dialect, private DialectParts {
   explicit StatelessDialect(const DialectParts& parts)
       : DialectParts{parts},
         listen_soon_{server.context.loop, [this] { listen(); }},
-        acknowledgement_wait_{server.context.loop, [this] { tell_waiting(); }} {}
+        acknowledgement_wait_{server.context.loop, [this] { tell_waiting({}); }} {}
 
   void start(rpc::Task then) override {
-    waiting_.emplace_back([then = std::move(then)](const Answer& /*answer*/) { then(); });
+    on_started_ = std::move(then);
     listen();
   }
 
@@ -90,11 +94,7 @@ class StatelessDialect final : public Dialect, private DialectParts {
     // A task that is polled shows its questions too.
     if (!(wants_input || reply.has(Field::input_requests)) || request.caller() == nullptr) return false;
     const auto questions = reply[Field::input_requests].members();
-    const auto is_allowed = [&](const protocol::Member& each) {
-      const auto method = protocol::method_named(each.value["method"].string());
-      return is_question(method) && (method != Method::roots_list || server.settings.roots);
-    };
-    if (!std::ranges::all_of(questions, is_allowed) || questions.size() > most_questions_in_round) {
+    if (!are_offered(questions)) {
       calls.fail(request,
                  {Cause::unanswered_question,
                   fmt::format("asked for something that it was not offered. If that is the client's roots, "
@@ -121,7 +121,10 @@ class StatelessDialect final : public Dialect, private DialectParts {
       return message[field].integer() == static_cast<std::int64_t>(listen_);
     };
     if (message.method() == Method::listen_acknowledged && names_listen(Field::subscription_id))
-      on_acknowledged();
+      on_acknowledged(message[Field::params]["notifications"]);
+    if (message.method() == Method::task_changed &&
+        !are_offered(message[Field::params]["inputRequests"].members()))
+      return true;
     if (message.method() == Method::cancelled && names_listen(Field::request_id)) {
       calls.forget(listen_, false);
       on_listen_end({});
@@ -134,8 +137,8 @@ class StatelessDialect final : public Dialect, private DialectParts {
 
   Method health_check() const override { return Method::discover; }
 
-  void subscribe(Topic /*topic*/, const std::string& /*name*/, OnAnswer on_answer) override {
-    if (on_answer) next_waiting_.push_back(std::move(on_answer));
+  void subscribe(Topic topic, const std::string& name, OnAnswer on_answer) override {
+    next_waiting_.push_back({topic, name, std::move(on_answer)});
     listen_soon_.no_later_than(rpc::Clock::now());
   }
 
@@ -144,6 +147,14 @@ class StatelessDialect final : public Dialect, private DialectParts {
   }
 
  private:
+  bool are_offered(const std::vector<protocol::Member>& questions) const {
+    return questions.size() <= most_questions_in_round &&
+           std::ranges::all_of(questions, [&](const protocol::Member& each) {
+             const auto method = protocol::method_named(each.value["method"].string());
+             return is_question(method) && (method != Method::roots_list || server.settings.roots);
+           });
+  }
+
   static Round& begin_round(Request& request) {
     auto round = std::make_shared<Round>();
     request.flight.stage = Request::Flight::Stage::between_rounds;
@@ -201,14 +212,14 @@ class StatelessDialect final : public Dialect, private DialectParts {
     for (const auto& [subject, count] : wishes.subscriptions)
       add_item(names[subject.first], protocol::quote(subject.second));
     for (const auto& [topic, list] : names) {
-      add_item(members, fmt::format(R"("{}":[{}])",
-                                    topic == Topic::resource ? "resourceSubscriptions" : "taskIds", list));
+      add_item(members, fmt::format(R"("{}":[{}])", filter_key(topic), list));
     }
     return members;
   }
 
   // A listen's filter is fixed, so a change opens another, and ends the former once that one is live.
   void listen() {
+    listen_soon_.cancel();
     for (auto& each : std::exchange(next_waiting_, {})) waiting_.push_back(std::move(each));
     if (former_listen_ != 0) {
       calls.forget(listen_, true);
@@ -218,7 +229,7 @@ class StatelessDialect final : public Dialect, private DialectParts {
     listen_ = 0;
     const auto members = filter();
     if (members.empty()) {
-      on_acknowledged();
+      on_acknowledged({});
       return;
     }
     acknowledgement_wait_.in(time_to_acknowledge);
@@ -229,11 +240,11 @@ class StatelessDialect final : public Dialect, private DialectParts {
                         Calls::Haste::urgent);
   }
 
-  void on_acknowledged() {
+  void on_acknowledged(Json honoured) {
     calls.forget(std::exchange(former_listen_, 0), true);
     listening_since_ = rpc::Clock::now();
     if (std::exchange(had_gap_, false)) host.list_again(nullptr);
-    tell_waiting();
+    tell_waiting(honoured);
   }
 
   void on_listen_end(const Answer& answer) {
@@ -242,13 +253,30 @@ class StatelessDialect final : public Dialect, private DialectParts {
     if (rpc::Clock::now() - std::exchange(listening_since_, rpc::never) > 1s) listen_delay_ = 100ms;
     if (!answer.has_code(protocol::ErrorCode::method_not_found)) listen_soon_.in(listen_delay_);
     listen_delay_ = std::min<rpc::Duration>(listen_delay_ * 2, 30s);
-    tell_waiting();
+    tell_waiting(answer.reply != nullptr && !answer.result() ? Json{"{}"} : Json{});
   }
 
-  void tell_waiting() {
+  // Without word of what is honoured, all is taken to be.
+  void tell_waiting(Json honoured) {
     acknowledgement_wait_.cancel();
-    for (const auto& on_answer : std::exchange(waiting_, {})) on_answer({});
+    std::set<std::pair<Topic, std::string>> granted;
+    for (const auto topic : {Topic::resource, Topic::task}) {
+      for (const auto name : honoured[filter_key(topic)].elements()) granted.emplace(topic, name.string());
+    }
+    const protocol::OwnedMessage refusal{protocol::error(
+        protocol::any_id,
+        {protocol::ErrorCode::invalid_params, "The server does not grant this subscription."})};
+    for (const auto& [topic, name, on_answer] : std::exchange(waiting_, {})) {
+      on_answer(!honoured || granted.contains({topic, name}) ? Answer{} : Answer{&refusal});
+    }
+    if (on_started_) std::exchange(on_started_, nullptr)();
   }
+
+  struct Subscriber {
+    Topic topic;
+    std::string name;
+    OnAnswer on_answer;
+  };
 
   std::shared_ptr<const protocol::Peer> meta_of_;
   std::string meta_;
@@ -259,8 +287,9 @@ class StatelessDialect final : public Dialect, private DialectParts {
   bool had_gap_ = false;
   rpc::TimePoint listening_since_ = rpc::never;
   rpc::Duration listen_delay_ = 100ms;
-  std::vector<OnAnswer> waiting_;  // for the present listen to be acknowledged
-  std::vector<OnAnswer> next_waiting_;
+  rpc::Task on_started_;
+  std::vector<Subscriber> waiting_;  // for the present listen to be acknowledged
+  std::vector<Subscriber> next_waiting_;
   rpc::Timer listen_soon_;
   rpc::Timer acknowledgement_wait_;
   rpc::Guard guard_;

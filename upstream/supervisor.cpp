@@ -41,7 +41,7 @@ Action Supervisor::lost(rpc::TimePoint now) {
 
 Action Supervisor::relaunch(rpc::TimePoint now) {
   restart_at_ = now;
-  return close();
+  return state_ == State::starting || state_ == State::running ? close() : Action::none;
 }
 
 Action Supervisor::stop() {

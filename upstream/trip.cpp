@@ -1,6 +1,7 @@
 #include "upstream/trip.hpp"
 
 #include <fmt/format.h>
+#include <re2/re2.h>
 
 #include "upstream/server.hpp"
 
@@ -31,6 +32,16 @@ Failure refusal_for(const rpc::HttpHead& head, const std::string& server) {
   if (const auto wait = head.find("retry-after"))
     failure.text += fmt::format(" (Retry-After: {:.40})", *wait);
   return failure;
+}
+
+// By the specification a forgotten session gets 404. Servers modelled on the SDKs' examples send 400, with
+// a transport's error about the session's id, which no tool's own error would be taken for.
+bool disowns_session(int status, const protocol::Message& body) {
+  static const RE2 words{
+      R"((?i)(no valid|invalid|unknown|missing) (or \w+ )?session[ -]?id|session not found|server not initialized)"};
+  const auto code = body[Field::error_code].integer().value_or(-32000);
+  return status == 404 || (status == 400 && (code == -32000 || code == -32001 || code == -32600) &&
+                           RE2::PartialMatch(std::string{body.text()}, words));
 }
 
 }  // namespace
@@ -106,28 +117,25 @@ void Trip::on_body(std::string_view piece, bool last) {
 void Trip::end_refusal() {
   const protocol::OwnedMessage body{refusal_body_};
   auto& failure = *refusal_;
+  failure.is_unrun = session != 0 && disowns_session(failure.http_status, body);
   if (body[Field::error].is_object()) {
     const bool names_request = body[Field::id].integer() == static_cast<std::int64_t>(id) ||
                                has_code(body, protocol::ErrorCode::unsupported_version);
-    const bool about_session =
-        session != 0 && (failure.http_status == 404 || body.text().find("ession") != std::string::npos);
-    if (id != 0 && names_request && !about_session &&
+    if (id != 0 && names_request && !failure.is_unrun &&
         (failure.http_status == 400 || failure.http_status == 404)) {
       on_message(protocol::OwnedMessage{
           fmt::format(R"({{"jsonrpc":"2.0","id":{},"error":{}}})", id, body[Field::error].text())});
     }
     failure.text += ": " + describe_error(body);
   }
-  // By the specification a forgotten session gets 404. Many servers send 400, and say why.
-  failure.is_unrun =
-      session != 0 && (failure.http_status == 404 ||
-                       (failure.http_status == 400 && refusal_body_.find("ession") != std::string::npos));
   end(failure);
 }
 
 void Trip::on_failed(const std::string& error, bool request_was_sent) {
   if (request_was_sent) {
-    end(Failure{Cause::disconnected, "did not finish its answer: " + error});
+    // A program of the gateway's own hangs up when it dies, a moment before its keeper can tell.
+    end(Failure{link_.program_ && !events_ ? Cause::crash : Cause::disconnected,
+                "did not finish its answer: " + error});
     return;
   }
   const auto now = rpc::Clock::now();

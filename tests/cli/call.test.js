@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
-import { eras, text } from "../support/client.js";
+import { eras, stateless, text } from "../support/client.js";
 import { assertMatches } from "../support/peer.js";
 import { build, Scene } from "../support/scene.js";
 
@@ -34,7 +34,10 @@ test("add(2, 3) prints 5, whatever becomes of other servers", async (t) => {
 for (const revision of eras) {
   test(`--json prints the result of a ${revision} server`, async (t) => {
     const { status, stdout } = await withServer(t, { revision }).scene.run(["call", "s__echo", "--json"]);
-    assert.deepEqual(JSON.parse(stdout), text("{}"));
+    assert.deepEqual(JSON.parse(stdout), {
+      ...text("{}"),
+      ...(revision === stateless && { resultType: "complete" }),
+    });
     assert.equal(status, 0);
   });
 }

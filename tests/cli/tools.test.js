@@ -22,7 +22,7 @@ test("each tool that the rules leave gets a line, and the server is stopped afte
   assert.deepEqual(await scene.run(["tools"]), {
     status: 0,
     stdout: "files__read\tRead a file.\n",
-    stderr: "",
+    stderr: "files: 1 tool, 97 bytes, about 24 tokens\n",
   });
   await (
     await server.started()

@@ -90,7 +90,8 @@ export function gatewayCommand(folder, server, args = []) {
     ([key, value]) => `${key} = ${JSON.stringify(value)}\n`,
   );
   const config = path.join(folder, "gateway.toml");
-  writeFileSync(config, `[servers.conformance]\n${lines.join("")}`);
+  // The suite leaves questions unanswered, and a drain would wait for the answers.
+  writeFileSync(config, `http.drain = "100ms"\n[servers.conformance]\n${lines.join("")}`);
 
   const env = {
     ...process.env,

@@ -11,21 +11,14 @@ import { eras, revisions, scoreServer } from "./suite.js";
 // The checks that a handshake-era server cannot express to a 2026-07-28 client. They still count against
 // the printed score, and the other checks of their scenarios must pass. No other pairing has exceptions.
 const beyondHandshakeServers = {
-  // These want the question under the key "user_name". A server request has no key, so the gateway makes
-  // one up. The second also answers before it has been asked.
+  // It wants the question under the key "user_name". A server request has no key, so the gateway makes one up.
   "input-required-result-basic-elicitation": ["sep-2322-elicitation-incomplete"],
+  // It answers under that key before it has been asked. The scenario passes, with this warning.
   "input-required-result-ignore-extra-params": ["sep-2322-ignore-unexpected-params"],
 
-  // Wants three questions in one round. They are three server requests and nothing marks the last, so
-  // they share a round only if they happen to arrive together.
+  // It wants three questions in one round. They are three server requests and nothing marks the last, so
+  // they share a round only if they arrive within 10 ms.
   "input-required-result-multiple-input-requests": ["sep-2322-multiple-inputs-incomplete"],
-
-  // Wants -32021, which the handshake era lacks. The gateway refuses the question that the caller cannot
-  // answer, and the server then ends the call in its own way: here as a failed tool result.
-  "server-stateless": [
-    "sep-2575-server-rejects-undeclared-capability",
-    "sep-2575-missing-capability-http-400",
-  ],
 };
 
 async function fixtureEntry(t, transport, era) {

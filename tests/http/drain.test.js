@@ -95,7 +95,7 @@ test("a port in use is reported with its holder, and can be taken as soon as tha
   const args = ["serve", "--http", new URL(gateway.url).host];
   assertMatches(await scene.run(args), {
     status: 1,
-    stderr: new RegExp(`${gateway.process.pid} \\(mcp-gateway`),
+    stderr: new RegExp(`${gateway.process.pid} \\(\\S*mcp-gateway serve`),
   });
   await drain(gateway);
   await gateway.ended;

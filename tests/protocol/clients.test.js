@@ -150,6 +150,9 @@ inPairings(
     if (!isStateless(child)) assert.equal(sent(child, "logging/setLevel").at(-1).params.level, "debug");
 
     logs("alert");
+    // The answer shows that the gateway has read the message before the next call begins.
+    child.sends({ id: "read", method: "ping" });
+    await child.awaits({ id: "read" });
     await hearsNothing(chatty);
     const calls = [await starts(chatty), await starts(quiet)];
     logs("alert");

@@ -49,7 +49,8 @@ for (const [keys, given] of [
     };
     const { env } = await childWith(scene, keys, { config, env: { ...harmless, ...secrets } });
     const { PATH, HOME } = scene.env;
-    assert.deepEqual(env, { ...(keys.inherit_env === true && scene.env), PATH, HOME, ...harmless, ...given });
+    const always = { PATH, HOME, MCP_GATEWAY_ANCESTORS: `\n${scene.configFile}\n`, ...harmless };
+    assert.deepEqual(env, { ...(keys.inherit_env === true && scene.env), ...always, ...given });
   });
 }
 

@@ -74,7 +74,7 @@ test("the histogram has 1, 2.5 and 5 steps from 100 µs to 500 s, and every seri
     [1, 2.5, 5].map((step) => String(Number(`${step}e${power}`))),
   );
   assert.deepEqual(
-    samples.filter(({ le }) => le).map(({ le }) => le),
+    samples.filter(({ name }) => name === "request_duration_seconds_bucket").map(({ le }) => le),
     [...steps, "+Inf"],
   );
   assert.deepEqual(

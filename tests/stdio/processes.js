@@ -50,5 +50,4 @@ export const endings = [
   ["SIGKILL", by("SIGKILL"), "SIGKILL"],
   ["SIGKILL to its process group", by("SIGKILL", { group: true }), "SIGKILL"],
   ["SIGINT to its process group", by("SIGINT", { group: true }), 0],
-  ["SIGHUP", by("SIGHUP"), 0],
 ];

@@ -1,4 +1,4 @@
-#include "app/terminal.hpp"
+#include "manage/terminal.hpp"
 
 #include <fmt/format.h>
 
@@ -8,15 +8,7 @@
 #include "os/self.hpp"
 #include "rpc/lines.hpp"
 
-namespace app {
-namespace {
-
-std::string bold(const std::string& text) {
-  return os::variable("NO_COLOR") ? text : "\x1b[1m" + text + "\x1b[0m";
-}
-
-}  // namespace
-
+namespace manage {
 void print(std::string_view line) {
   const bool written = std::fwrite(line.data(), 1, line.size(), stdout) == line.size() &&
                        std::fputc('\n', stdout) != EOF && std::fflush(stdout) == 0;
@@ -27,6 +19,20 @@ void complain(std::string_view text) {
   logging::flush();
   os::write_to_stderr(
       fmt::format("mcp-gateway: {}\n", logging::printable(logging::without_secrets(std::string{text}))));
+}
+
+void print_styled(Style style, std::string_view line) {
+  constexpr std::array codes{0, 1, 32, 33, 31};
+  const bool in_colour =
+      style != Style::plain && os::terminal_columns() && os::variable("NO_COLOR").value_or("").empty();
+  const auto text = logging::printable(line);
+  print(in_colour ? fmt::format("\x1b[{}m{}\x1b[0m", codes.at(static_cast<std::size_t>(style)), text) : text);
+}
+
+void ProgressLine::show(std::string_view text) {
+  const auto columns = os::terminal_columns(STDERR_FILENO);
+  if (!columns || (!std::exchange(is_shown_, !text.empty()) && text.empty())) return;
+  os::write_to_stderr("\r\x1b[K" + std::string{text.substr(0, *columns - 1)});
 }
 
 void print_table(const Row& heading, const std::vector<Row>& rows) {
@@ -46,7 +52,7 @@ void print_table(const Row& heading, const std::vector<Row>& rows) {
     }
     return columns ? fmt::format("{:.{}}", line, *columns) : line;
   };
-  if (columns && !rows.empty()) print(bold(line_of(heading)));
+  if (columns && !rows.empty()) print_styled(Style::bold, line_of(heading));
   for (const auto& row : rows) print(line_of(row));
 }
 
@@ -60,4 +66,4 @@ void print_text(std::string_view text) {
   show(rpc::split_lines(text, show));
 }
 
-}  // namespace app
+}  // namespace manage

@@ -1,0 +1,20 @@
+// Unix sockets in the runtime folder, on which one user's gateways ask each other things.
+#pragma once
+
+#include <chrono>
+#include <string>
+#include <vector>
+
+#include "os/files.hpp"
+
+namespace os {
+
+// In place of any socket of that name. Throws std::system_error.
+Fd listen_locally(const Path& socket);
+
+// Sends one line to each socket, and reads each answer to its end. It blocks. Those that are dead, or
+// have not finished in time, are left out.
+std::vector<std::string> ask_locally(const std::vector<Path>& sockets, const std::string& line,
+                                     std::chrono::milliseconds limit);
+
+}  // namespace os

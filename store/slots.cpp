@@ -1,0 +1,34 @@
+#include "store/slots.hpp"
+
+#include <fmt/format.h>
+
+#include "os/local_socket.hpp"
+
+namespace store {
+namespace {
+
+os::Path file_of(int slot, std::string_view kind) {
+  return os::runtime_folder() / fmt::format("slot-{}.{}", slot, kind);
+}
+
+}  // namespace
+
+Slot take_slot() {
+  for (int number = 0;; ++number) {
+    if (auto lock = os::try_lock(file_of(number, "lock")))
+      return {number, std::move(lock), file_of(number, "socket")};
+  }
+}
+
+std::vector<std::string> ask_gateways(const std::string& question, std::optional<int> own) try {
+  std::vector<os::Path> sockets;
+  // Lock files are never removed, so they run from 0 without a gap.
+  for (int number = 0; std::filesystem::exists(file_of(number, "lock")); ++number) {
+    if (number != own) sockets.push_back(file_of(number, "socket"));
+  }
+  return os::ask_locally(sockets, question, std::chrono::seconds{2});
+} catch (const std::system_error&) {
+  return {};
+}
+
+}  // namespace store
