@@ -31,7 +31,9 @@ pkg_check_modules(RE2 REQUIRED IMPORTED_TARGET re2)
 
 add_library(common INTERFACE)
 target_include_directories(common INTERFACE ${PROJECT_SOURCE_DIR})
-target_compile_options(common INTERFACE -Wall -Wextra -Wpedantic -fstack-protector-strong)
+target_compile_options(common INTERFACE -Wall -Wextra -Wpedantic -fstack-protector-strong
+  -ffunction-sections -fdata-sections -fno-plt)
+target_link_options(common INTERFACE LINKER:--gc-sections,--as-needed,-z,relro,-z,now)
 target_compile_definitions(common INTERFACE MCP_GATEWAY_VERSION="${PROJECT_VERSION}")
 
 # One target for each folder, lowest first. Each links only to those before it.

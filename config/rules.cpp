@@ -57,7 +57,9 @@ void read_tests(Table& table, ArgumentRule& rule, Variables& variables) {
       table.fail("one_of", "must be a list of strings, numbers or booleans");
     }
   }
-  if ((rule.fixed = table.json("fixed")) && Json{*rule.fixed}.is_string()) {
+  const auto fixed = table.json("fixed");
+  rule.fixed = fixed;
+  if (fixed && fixed->starts_with('"')) {
     rule.fixed = protocol::quote(*variables.string(table, "fixed", Variables::Secrecy::expansions));
   }
 }

@@ -4,6 +4,7 @@
 #include "front/http_front.hpp"
 #include "front/monitor.hpp"
 #include "rpc/assembler.hpp"
+#include "rpc/crypto.hpp"
 
 namespace front {
 namespace {
@@ -71,7 +72,12 @@ class HttpRequest final : public rpc::HttpHandler, private rpc::MessageSink {
   bool admit(const rpc::HttpHead& head) {
     const auto& access = front_.access_;
     const auto origin = head.find("origin");
-    if (head.repeats("host") || !access.allows_host(head["host"])) {
+    // A connection says the same each time, and what has been let in once need not be parsed or hashed again.
+    const auto host = head["host"];
+    const auto authorization = head["authorization"];
+    const bool is_known = client_ != nullptr && admitted_at_ == front_.reloads_ && host == host_ &&
+                          rpc::equal_in_constant_time(authorization, authorization_);
+    if (head.repeats("host") || !(is_known || access.allows_host(host))) {
       return refuse(403, "This Host is not allowed. Add it to http.allowed_hosts, or set http.public_url.");
     }
     if (origin && !access.allows_origin(*origin, front_.server_.address().port)) {
@@ -92,7 +98,8 @@ class HttpRequest final : public rpc::HttpHandler, private rpc::MessageSink {
               headers_, head["access-control-request-headers"]));
       return false;
     }
-    const auto* name = access.client_for(head["authorization"]);
+    if (is_known) return true;
+    const auto* name = access.client_for(authorization);
     if (name == nullptr) {
       return refuse(401, "This gateway needs \"Authorization: Bearer\" and the token of one of its clients.",
                     head.find("authorization") ? "WWW-Authenticate: Bearer error=\"invalid_token\"\r\n"
@@ -100,6 +107,8 @@ class HttpRequest final : public rpc::HttpHandler, private rpc::MessageSink {
     }
     client_ = &front_.gateway_.client(*name);
     admitted_at_ = front_.reloads_;
+    host_ = host;
+    authorization_ = authorization;
     connection_.charge_to(&client_->account);
     body_.charge_to(&client_->account);
     return true;
@@ -265,6 +274,8 @@ class HttpRequest final : public rpc::HttpHandler, private rpc::MessageSink {
   rpc::Assembler body_;
   gateway::Client* client_ = nullptr;
   std::uint64_t admitted_at_ = 0;
+  std::string host_;
+  std::string authorization_;
   Accepts accepts_;
   std::string headers_;
   std::shared_ptr<HttpOutlet> outlet_;

@@ -1,6 +1,6 @@
 #include "front/http_session.hpp"
 
-#include <fmt/format.h>
+#include <fmt/compile.h>
 
 namespace front {
 namespace {
@@ -67,7 +67,8 @@ class HttpSession::EventStream final : public HttpOutlet, public std::enable_sha
 
   void write(std::uint64_t event, protocol::Splice& message) {
     if (is_attached()) delivered_ = event;
-    write_event(fmt::format("{}-{}", number_, event), message);
+    std::array<char, 48> id;
+    write_event({id.data(), fmt::format_to(id.data(), FMT_COMPILE("{}-{}"), number_, event)}, message);
   }
 
   void send_event(protocol::Splice& message, bool is_last) override {

@@ -44,9 +44,11 @@ bool is_misspelling(std::string_view key, Field parent) {
     for (const auto& path : field_paths) keys[index_of(path.field)] = folded(path.key);
     return keys;
   }();
-  const auto seen = folded(key);
-  return std::ranges::any_of(children_of_field[index_of(parent)], [&](const FieldPath& path) {
-    return folded_keys[index_of(path.field)] == seen;
+  // Folding keeps the length of ASCII, so most keys need none.
+  const auto candidates = children_of_field[index_of(parent)];
+  const bool is_ascii = std::ranges::all_of(key, [](unsigned char byte) { return byte < 0x80; });
+  return std::ranges::any_of(candidates, [&](const FieldPath& path) {
+    return (!is_ascii || path.key.size() == key.size()) && folded_keys[index_of(path.field)] == folded(key);
   });
 }
 
@@ -151,7 +153,7 @@ class Walk {
     if (candidates.empty()) return Field::none;
     const auto key = escaped(quoted) ? Json{quoted}.string(scratch_) : quoted.substr(1, quoted.size() - 2);
     for (const auto& path : candidates) {
-      if (path.key != key) continue;
+      if (path.key.size() != key.size() || path.key[0] != key[0] || path.key != key) continue;
       ambiguous_ = ambiguous_ || (message_->has(path.field) && guards_spelling(parent));
       return path.field;
     }

@@ -1,5 +1,6 @@
 #include "rpc/crypto.hpp"
 
+#define OPENSSL_SUPPRESS_DEPRECATED
 #include <openssl/crypto.h>
 #include <openssl/evp.h>
 #include <openssl/hmac.h>
@@ -21,10 +22,12 @@ void require(bool done) {
 }  // namespace
 
 std::string sha256(std::string_view bytes) {
-  // Looking the algorithm up costs more than a short digest does.
-  static const EVP_MD* const algorithm = EVP_MD_fetch(nullptr, "SHA256", nullptr);
+  // The newer interface starts OpenSSL's providers, which a gateway without TLS has no other use for:
+  // that costs milliseconds and megabytes.
   std::string digest(SHA256_DIGEST_LENGTH, '\0');
-  require(EVP_Digest(bytes.data(), bytes.size(), bytes_of(digest), nullptr, algorithm, nullptr) == 1);
+  SHA256_CTX context;
+  require(SHA256_Init(&context) == 1 && SHA256_Update(&context, bytes.data(), bytes.size()) == 1 &&
+          SHA256_Final(bytes_of(digest), &context) == 1);
   return digest;
 }
 

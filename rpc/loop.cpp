@@ -8,9 +8,11 @@
 #include <list>
 #include <map>
 #include <mutex>
+#include <optional>
 
 #include "os/self.hpp"
 #include "protocol/walk.hpp"
+#include "rpc/poller.hpp"
 
 namespace rpc {
 namespace {
@@ -43,9 +45,11 @@ struct Loop::State {
   std::list<Task> after_work;
   std::shared_ptr<Mailbox> mailbox = std::make_shared<Mailbox>();
   std::unique_ptr<Timer> tidying;
+  std::optional<Poller> poller;
 };
 
 Loop::Loop() : state_{std::make_unique<State>()} {
+  state_->poller.emplace(*this);
   state_->mailbox->context = &state_->context;
   state_->tidying = std::make_unique<Timer>(*this, [] {
     protocol::shrink_parser();
@@ -86,6 +90,12 @@ void Loop::run_while(const std::function<bool()>& condition) {
 void Loop::stop() { state_->context.stop(); }
 
 void Loop::post(Task task) { asio::post(state_->context, std::move(task)); }
+
+void Loop::retire(std::shared_ptr<void> object) {
+  if (object) poller().keep(std::move(object));
+}
+
+Poller& Loop::poller() { return *state_->poller; }
 
 void Loop::offload(Task work, Task then) {
   const auto entry = state_->after_work.insert(state_->after_work.end(), std::move(then));

@@ -18,6 +18,8 @@ using Task = std::function<void()>;
 
 inline constexpr TimePoint never = TimePoint::max();
 
+class Poller;
+
 class Loop {
  public:
   Loop();
@@ -34,9 +36,7 @@ class Loop {
   void post(Task task);
 
   // Destroys an object whose own code may still be on the stack.
-  void retire(std::shared_ptr<void> object) {
-    if (object) post([kept = std::move(object)] {});
-  }
+  void retire(std::shared_ptr<void> object);
 
   // Runs `work` on a thread of its own, so that one slow job delays no other, then `then` on the loop.
   // The work must own all that it touches, and must not throw.
@@ -48,6 +48,7 @@ class Loop {
   void tidy_soon();
 
   boost::asio::io_context& context();
+  Poller& poller();
 
   // When the bytes that are being handled were read.
   TimePoint read_at;

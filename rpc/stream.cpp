@@ -2,30 +2,33 @@
 
 #include <sys/socket.h>
 
-#include <boost/asio/io_context.hpp>
-#include <boost/asio/posix/basic_stream_descriptor.hpp>
-#include <boost/asio/post.hpp>
+#include <array>
+
+#include "rpc/poller.hpp"
 
 namespace rpc {
 namespace {
 
-namespace asio = boost::asio;
-using Descriptor = asio::posix::basic_stream_descriptor<asio::io_context::executor_type>;
 using Next = Transfer::Next;
 
 constexpr std::size_t read_size = 256 * 1024;
 constexpr std::size_t large_transfer = 32 * 1024;
 
+// A socket's own calls skip the file layer.
+template <bool IsSocket>
 class Plain final : public Channel {
  public:
   // One read for each wake-up: a second would nearly always find nothing, and would let one peer hog the
   // loop.
   Transfer read(int descriptor, std::span<char> into) override {
-    const auto count = ::read(descriptor, into.data(), into.size());
+    const auto count = IsSocket ? ::recv(descriptor, into.data(), into.size(), 0)
+                                : ::read(descriptor, into.data(), into.size());
     return count == 0 ? Transfer{0, Next::ended} : outcome(count, Next::wait_readable);
   }
   Transfer write(int descriptor, std::string_view bytes) override {
-    return outcome(::write(descriptor, bytes.data(), bytes.size()), Next::wait_writable);
+    return outcome(IsSocket ? ::send(descriptor, bytes.data(), bytes.size(), MSG_NOSIGNAL)
+                            : ::write(descriptor, bytes.data(), bytes.size()),
+                   Next::wait_writable);
   }
   void end_output(int descriptor) override { ::shutdown(descriptor, SHUT_WR); }
 
@@ -37,50 +40,59 @@ class Plain final : public Channel {
   }
 };
 
-Plain plain;
+Channel& plain_channel(int descriptor) {
+  static Plain<true> for_sockets;
+  static Plain<false> for_others;
+  return os::is_socket(descriptor) ? static_cast<Channel&>(for_sockets) : for_others;
+}
 
 }  // namespace
 
-// Handlers keep the state alive after its Stream has gone, which a null listener shows.
-class Stream::State : public std::enable_shared_from_this<State> {
+// It outlives its Stream until the end of the turn, which a null listener shows.
+class Stream::State final : public Poller::Target, public std::enable_shared_from_this<State> {
  public:
   State(Loop& loop, os::Fd descriptor, Listener& listener, std::unique_ptr<Channel> tls)
       : loop_{loop},
-        descriptor_{loop.context().get_executor(), descriptor.release()},
+        descriptor_{std::move(descriptor)},
         listener_{&listener},
-        tls_{std::move(tls)} {
-    descriptor_.native_non_blocking(true);
+        tls_{std::move(tls)},
+        channel_{tls_ ? *tls_ : plain_channel(descriptor_.get())} {
+    os::set_non_blocking(descriptor_.get());
   }
 
  private:
   friend class Stream;
 
-  Channel& channel() { return tls_ ? *tls_ : plain; }
-
   // TLS may need to write in order to read, and the reverse, so each side notes what it waits for.
-  void await(Next what) {
-    if (what == Next::go_on) {
-      asio::post(descriptor_.get_executor(), [self = shared_from_this()] { self->on_ready(Next::go_on); });
-      return;
-    }
-    const bool readable = what == Next::wait_readable;
-    if (std::exchange(readable ? awaiting_readable_ : awaiting_writable_, true)) return;
-    // A plain file cannot be waited for. That error comes at once, and means that it is ready.
-    descriptor_.async_wait(readable ? Descriptor::wait_read : Descriptor::wait_write,
-                           [self = shared_from_this(), what, readable](boost::system::error_code /*error*/) {
-                             (readable ? self->awaiting_readable_ : self->awaiting_writable_) = false;
-                             self->on_ready(what);
-                           });
+  bool needs(Next what) const {
+    return (reading_ && read_needs_ == what) || (flushing_ && write_needs_ == what);
   }
 
-  void on_ready(Next what) {
-    if (listener_ != nullptr && flushing_ && write_needs_ == what) flush();
-    if (listener_ != nullptr && reading_ && read_needs_ == what) read();
+  void await() {
+    const os::Interest wanted{needs(Next::wait_readable), needs(Next::wait_writable)};
+    const bool is_always_ready =
+        wanted != interest_ && !loop_.poller().change(descriptor_.get(), interest_, wanted, *this);
+    if (!is_always_ready) interest_ = wanted;
+    if ((is_always_ready || needs(Next::go_on)) && !std::exchange(is_due_, true))
+      loop_.poller().soon(shared_from_this());
+  }
+
+  void on_ready(os::Interest ready) override {
+    const bool is_turn = !ready;
+    if (is_turn) is_due_ = false;
+    const auto has_come = [&](Next what) {
+      return is_turn                       ? what == Next::go_on || !interest_
+             : what == Next::wait_readable ? ready.readable
+                                           : what == Next::wait_writable && ready.writable;
+    };
+    if (listener_ != nullptr && flushing_ && has_come(write_needs_)) flush();
+    if (listener_ != nullptr && reading_ && has_come(read_needs_)) read();
+    if (listener_ != nullptr) await();
   }
 
   void read() {
     static std::array<char, read_size + protocol::padding> shared;
-    const auto transfer = channel().read(descriptor_.native_handle(), {shared.data(), read_size});
+    const auto transfer = channel_.read(descriptor_.get(), {shared.data(), read_size});
     loop_.read_at = Clock::now();
     read_needs_ = transfer.next;
     if (transfer.count >= large_transfer) loop_.tidy_soon();
@@ -89,14 +101,12 @@ class Stream::State : public std::enable_shared_from_this<State> {
     if (transfer.next == Next::ended) {
       reading_ = false;
       listener_->on_end(transfer.error);
-    } else if (reading_) {
-      await(read_needs_);
     }
   }
 
   void flush() {
     if (!out_.empty() && !output_failed_) {
-      const auto transfer = channel().write(descriptor_.native_handle(), out_.view());
+      const auto transfer = channel_.write(descriptor_.get(), out_.view());
       written_ += transfer.count;
       out_.consume(transfer.count);
       if (transfer.next == Next::ended) {
@@ -107,7 +117,7 @@ class Stream::State : public std::enable_shared_from_this<State> {
         return;
       }
       if (!out_.empty()) {
-        await(write_needs_ = transfer.next);
+        write_needs_ = transfer.next;
         return;
       }
     }
@@ -117,9 +127,10 @@ class Stream::State : public std::enable_shared_from_this<State> {
   }
 
   Loop& loop_;
-  Descriptor descriptor_;
+  os::Fd descriptor_;
   Listener* listener_;
   std::unique_ptr<Channel> tls_;
+  Channel& channel_;
   protocol::Buffer out_;
   std::uint64_t written_ = 0;
   Next read_needs_ = Next::wait_readable;
@@ -127,8 +138,8 @@ class Stream::State : public std::enable_shared_from_this<State> {
   bool reading_ = false;
   bool flushing_ = false;
   bool output_failed_ = false;
-  bool awaiting_readable_ = false;
-  bool awaiting_writable_ = false;
+  os::Interest interest_;
+  bool is_due_ = false;
 };
 
 Stream::Stream(Loop& loop, os::Fd descriptor, Listener& listener, std::unique_ptr<Channel> tls)
@@ -138,27 +149,35 @@ Stream::~Stream() {
   state_->listener_ = nullptr;
   state_->out_.clear();
   state_->out_.charge_to(nullptr);
-  // Asio's close() would leave a descriptor that has copies, such as stdin, registered with epoll.
-  if (state_->descriptor_.is_open()) release();
+  release();
+  state_->loop_.retire(state_);
+}
+
+os::Fd Stream::release() {
+  state_->reading_ = state_->flushing_ = false;
+  state_->await();
+  return std::move(state_->descriptor_);
 }
 
 void Stream::start_reading() {
   if (state_->read_needs_ == Next::ended || std::exchange(state_->reading_, true)) return;
-  state_->await(state_->read_needs_);
+  state_->await();
 }
 
 void Stream::pause_reading() { state_->reading_ = false; }
 
 protocol::Buffer& Stream::out() {
-  if (!std::exchange(state_->flushing_, true)) state_->await(state_->write_needs_ = Next::go_on);
+  if (!std::exchange(state_->flushing_, true)) {
+    state_->write_needs_ = Next::go_on;
+    state_->await();
+  }
   return state_->out_;
 }
 
 std::size_t Stream::backlog() const { return state_->out_.size(); }
 std::uint64_t Stream::written() const { return state_->written_; }
 void Stream::charge_to(protocol::Account* account) { state_->out_.charge_to(account); }
-void Stream::end_output() { state_->channel().end_output(descriptor()); }
-os::Fd Stream::release() { return os::Fd{state_->descriptor_.release()}; }
-int Stream::descriptor() const { return state_->descriptor_.native_handle(); }
+void Stream::end_output() { state_->channel_.end_output(descriptor()); }
+int Stream::descriptor() const { return state_->descriptor_.get(); }
 
 }  // namespace rpc
