@@ -4,5 +4,6 @@ import globals from "globals";
 export default [
   { ignores: ["build*/", ".cache/"] },
   js.configs.recommended,
-  { languageOptions: { globals: globals.node } },
+  { ignores: ["front/page/*.js"], languageOptions: { globals: globals.node } },
+  { files: ["front/page/*.js"], languageOptions: { globals: globals.browser } },
 ];
