@@ -143,12 +143,12 @@ const asCount = (count) => count.toLocaleString("en", { maximumFractionDigits: 1
  * @param {number[][]} columns @param {number[]} whole @param {number[]} bounds
  */
 function plot(columns, whole, bounds) {
-  const [left, right, barsLeft, barsWidth, top, bottom] = [42, 306, 316, 44, 6, 100];
+  const [left, right, barsLeft, barsWidth, top, bottom] = [42, 306, 316, 44, 6, 124];
   const captionY = bottom + 14;
 
   // The buckets that hold calls, widened to whole decades, which are three buckets each.
   const [first, last] = [whole.findIndex(Boolean), whole.findLastIndex(Boolean)];
-  const lowest = first < 0 ? 4 : Math.max(0, Math.floor((first - 1) / 3) * 3 + 1);
+  const lowest = Math.max(0, Math.floor((first - 1) / 3) * 3 + 1);
   const highest = Math.max(Math.ceil(last / 3) * 3 + 1, lowest + 6);
   const rowHeight = (bottom - top) / (highest - lowest);
   const columnWidth = (right - left) / pollsShown;
@@ -176,7 +176,7 @@ function plot(columns, whole, bounds) {
   const busiest = Math.max(...columns.flat());
   const cells = columns.flatMap((buckets, column) =>
     buckets.flatMap((count, at) =>
-      count > 0 ? [cell(at, x(column), columnWidth - 0.8, 0.14 + (0.8 * count) / busiest)] : [],
+      count > 0 ? [cell(at, x(column), columnWidth - 0.8, 0.2 + (0.8 * count) / busiest)] : [],
     ),
   );
   const bars = whole.flatMap((count, at) =>
@@ -243,12 +243,14 @@ function showServer(name, copies) {
     error,
   });
   find(".error", card).hidden = !error;
+  find(".empty", card).hidden = sum(whole) > 0;
+  find(".plot", card).toggleAttribute("hidden", sum(whole) === 0);
 
   const columns = polls.map(({ rises }) =>
     bucketsOf(rises.filter((rise) => rise.server === name && isChosen(rise))),
   );
   find(".plot", card).setAttribute("aria-label", `Latency of ${name}: p50 ${p50}, p95 ${p95}`);
-  find(".plot", card).replaceChildren(...plot(columns, whole, bounds));
+  if (sum(whole) > 0) find(".plot", card).replaceChildren(...plot(columns, whole, bounds));
 }
 
 function showServers() {
