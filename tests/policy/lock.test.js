@@ -51,6 +51,7 @@ for (const [what, changed] of [
 test("new and changed tools are hidden from a running gateway until lock has shown them", async (t) => {
   const { scene, server, pinned } = await locked(t);
   const { client } = await opened(scene);
+  assert.deepEqual(await client.toolNames(), ["s__kept", "s__add"]);
   assert.equal(said(await client.call("s__add")), "add");
   await client.expectsNothing();
   server.tools = [add({ description: "Subtracts." }), tool("fresh")];
