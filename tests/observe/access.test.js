@@ -60,9 +60,12 @@ test("no secret shows, even where a server repeats it", async (t) => {
   const secret = "sesame-0123456789";
   const env = { KEY: "${KEY}" };
   const telling = scene.child("telling", { tools: [tool("echo", { description: `My key is ${secret}.` })] });
+  const refusing = scene.child("refusing", {
+    on: { initialize: () => ({ error: { code: 1, message: `bad key ${secret}` } }) },
+  });
   const servers = {
     telling: { ...telling.entry, env },
-    dying: { command: "sh", args: ["-c", 'echo "bad key $KEY" >&2; exit 1'], env },
+    refusing: { ...refusing.entry, env },
     missing: { command: "no-such-command", args: ["--key=${KEY}"] },
   };
   const get = await served(

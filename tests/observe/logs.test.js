@@ -1,5 +1,7 @@
 // The log as JSON.
 import assert from "node:assert/strict";
+import { once } from "node:events";
+import http from "node:http";
 import { test } from "node:test";
 
 import { startWork } from "../stdio/shorthand.js";
@@ -38,7 +40,12 @@ test("every line is a record with a time, a level and a message, whatever a serv
 });
 
 test("a lost call's record has the call's id and the trace's", async (t) => {
-  const setting = await new Scene(t).simple({ config: { log: { format: "json" } } });
+  const scene = new Scene(t);
+  const collector = http.createServer((_, response) => response.end("{}")).listen(0, "127.0.0.1");
+  scene.atEnd(() => collector.close());
+  await once(collector, "listening");
+  const tracing = { otlp_url: `http://127.0.0.1:${collector.address().port}` };
+  const setting = await scene.simple({ config: { log: { format: "json" }, tracing } });
   const traceId = "4bf92f3577b34da6a3ce929d0e0e4736";
   const { id } = await startWork(setting, { _meta: { traceparent: `00-${traceId}-00f067aa0ba902b7-01` } });
   setting.child.orders("exit", 1);
