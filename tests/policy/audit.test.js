@@ -133,10 +133,10 @@ test("while the file cannot be written calls are refused, and no line is lost", 
   assert.equal(lines.filter(({ outcome }) => outcome === "ok").length, callsTo(server).length);
 });
 
-test("with a full disk from the start, not even the first call goes through", async (t) => {
-  const { gateway, client, server } = await audited(t, { audit: { file: "/dev/full" } });
+test("with a file that cannot be opened, not even the first call goes through", async (t) => {
+  const { gateway, client, server } = await audited(t, { audit: { file: "gateway.toml/audit.jsonl" } });
   assertMatches(await client.call("s__echo"), refused(/audit/));
-  await gateway.logs(/audit log.*No space/);
+  await gateway.logs(/audit log.*Not a directory/);
   assert.deepEqual(callsTo(server), []);
 });
 
