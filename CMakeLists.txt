@@ -37,7 +37,7 @@ target_link_options(common INTERFACE LINKER:--gc-sections,--as-needed,-z,relro,-
 target_compile_definitions(common INTERFACE MCP_GATEWAY_VERSION="${PROJECT_VERSION}")
 
 # One target for each folder, lowest first. Each links only to those before it.
-foreach(folder protocol os rpc config metrics auth store upstream gateway front manage app examples)
+foreach(folder protocol os rpc metrics auth store config upstream gateway front manage app examples)
   add_subdirectory(${folder})
 endforeach()
 

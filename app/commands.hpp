@@ -20,6 +20,7 @@ struct Options {
   std::optional<std::string> profile;
   bool all = false;
   std::string name;  // of the tool, the server or the client
+  std::string client;
   std::string arguments = "{}";
 };
 
@@ -30,6 +31,8 @@ ExitStatus call(const Options& options);
 ExitStatus status(const Options& options);
 ExitStatus doctor(const Options& options);
 ExitStatus lock(const Options& options);
+ExitStatus login(const Options& options);
+ExitStatus logout(const Options& options);
 ExitStatus token(const Options& options);
 
 inline config::Config load_config(const Options& options) {

@@ -5,6 +5,7 @@
 #include "manage/terminal.hpp"
 #include "manage/trial.hpp"
 #include "metrics/log.hpp"
+#include "upstream/credentials.hpp"
 
 namespace app {
 namespace {
@@ -29,6 +30,12 @@ Finding examine(manage::Trial& trial, gateway::Seat seat) {
     finding.warnings.push_back(fmt::format(
         "It writes other things than MCP on its stdout, which are skipped. Have it log to stderr: {}",
         logging::without_secrets(server.noise)));
+  }
+  if (const auto* credentials = server.credentials();
+      credentials != nullptr && finding.trouble.find("needs a login") != std::string::npos) {
+    if (const auto obstacle = auth::obstacle_to_login(credentials->account()); !obstacle.empty()) {
+      finding.warnings.push_back("A login will fail, since " + obstacle);
+    }
   }
   if (!finding.trouble.empty()) {
     for (const auto& line : server.last_words->lines)

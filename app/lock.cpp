@@ -19,13 +19,15 @@ constexpr std::string_view every_capability =
 
 using Tools = config::Pins::mapped_type;
 
-void show_changes(const std::string& server, const Tools& before, const Tools& after) {
+// At the first lock every definition is new, and they are better read in the file.
+void show_changes(const std::string& server, const Tools& before, const Tools& after, bool is_first_lock) {
   for (const auto& [tool, definition] : after) {
     const auto pinned = before.find(tool);
     const bool is_new = pinned == before.end();
     if (!is_new && pinned->second == definition) continue;
-    manage::print_difference(fmt::format("{}: {}__{}", is_new ? "new" : "changed", server, tool),
-                             manage::difference(is_new ? "" : pinned->second, definition));
+    manage::print_difference(
+        fmt::format("{}: {}__{}", is_new ? "new" : "changed", server, tool),
+        is_first_lock ? "" : manage::difference(is_new ? "" : pinned->second, definition));
   }
   for (const auto& [tool, definition] : before) {
     if (!after.contains(tool)) manage::print_difference(fmt::format("gone: {}__{}", server, tool), "");
@@ -59,7 +61,7 @@ ExitStatus lock(const Options& options) {
       Tools tools;
       for (const auto& tool : instance.listing()->tools) tools[tool.name] = tool.canonical();
       auto& pinned = pins[instance.server().name];
-      show_changes(instance.server().name, pinned, tools);
+      show_changes(instance.server().name, pinned, tools, !before);
       pinned = std::move(tools);
     }
     had_trouble = trial.complain_of_trouble();
@@ -68,7 +70,7 @@ ExitStatus lock(const Options& options) {
   if (pins == before) {
     manage::print(file.string() + " is up to date.");
   } else if (!options.dry_run) {
-    if (!is_confirmed(file)) return work_failed;
+    if (!is_confirmed(file)) throw std::runtime_error{"Nothing was written."};
     os::replace_file(file, config::to_text(pins), os::Readers::everyone);
     manage::print("Wrote " + file.string() + ".");
   }

@@ -55,6 +55,13 @@ int run(int argc, char** argv) {
   command("lock", lock, "Pin today's tool definitions in gateway.lock")
       ->add_flag("--dry-run", options.dry_run, "Show the difference, and write nothing");
 
+  for (auto* each : {command("login", login, "Log in to a server by OAuth"),
+                     command("logout", logout, "Revoke and forget a server's login")}) {
+    each->add_option("SERVER", options.name, "Its name in the config")->required();
+    each->add_option("--client", options.client, "For this client, where oauth.identity is \"user\"")
+        ->type_name("NAME");
+  }
+
   auto* making =
       report("token", token, "Make a bearer token for a new client, and add the client to the config");
   making->add_option("CLIENT", options.name, "The client's name")->required();

@@ -89,7 +89,7 @@ void serve_http(gateway::Gateway& gateway, const Options& options) try {
       options.http->empty() ? gateway.config().http.listen : rpc::Address::parse(*options.http);
   if (!address)
     throw config::Error{fmt::format("--http takes PORT or HOST:PORT, and \"{}\" is neither.", *options.http)};
-  if (options.profile && !gateway.config().clients.empty()) {
+  if (options.profile && gateway.config().tells_clients_apart()) {
     throw config::Error{
         "--profile is for callers without a token. Set `profile` for each of the [clients] instead."};
   }

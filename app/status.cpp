@@ -30,25 +30,32 @@ void print(Json gateway) {
                   gateway["front"].string(), age(gateway["uptime_seconds"].integer().value_or(0)),
                   gateway["config"].string()));
   std::vector<manage::Row> rows;
+  std::vector<std::string> errors;
   for (const auto server : gateway["servers"].elements()) {
     const auto bytes = server["memory_bytes"].number().value_or(0);
     rows.push_back({server["name"].string(), server["state"].string(), std::string{server["restarts"].text()},
                     std::string{server["calls"].text()}, latency(server["p50_seconds"]),
-                    latency(server["p95_seconds"]), bytes > 0 ? fmt::format("{:.0f} MB", bytes / 1e6) : "-",
-                    server["last_error"].string()});
+                    latency(server["p95_seconds"]), bytes > 0 ? fmt::format("{:.0f} MB", bytes / 1e6) : "-"});
+    if (const auto error = server["last_error"].string(); !error.empty())
+      errors.push_back(fmt::format("Last error of {}: {}", rows.back()[0], error));
   }
-  manage::print_table({"SERVER", "STATE", "RESTARTS", "CALLS", "P50", "P95", "MEMORY", "LAST ERROR"}, rows);
+  manage::print_table({"SERVER", "STATE", "RESTARTS", "CALLS", "P50", "P95", "MEMORY"}, rows);
+  for (const auto& error : errors) manage::print_styled(manage::Style::warning, error);
 }
 
 }  // namespace
 
 ExitStatus status(const Options& options) {
-  const auto answers = store::ask_gateways("status");
+  auto answers = store::ask_gateways("status");
+  const auto silent = std::erase(answers, "");
+  if (silent > 0)
+    manage::complain(fmt::format("{} running gateway{} did not answer, and may be suspended.", silent,
+                                 silent == 1 ? "" : "s"));
   if (options.json) {
     manage::print(fmt::format(R"({{"gateways":[{}]}})", fmt::join(answers, ",")));
     return done;
   }
-  if (answers.empty()) manage::print("No gateway of this user is running.");
+  if (answers.empty() && silent == 0) manage::print("No gateway of this user is running.");
   for (const auto& answer : answers) {
     if (&answer != answers.data()) manage::print("");
     print(Json::parse(answer));

@@ -17,7 +17,10 @@ constexpr std::size_t bytes_in_token = 4;
 
 std::string first_line(const std::string& text) {
   const auto start = std::min(text.find_first_not_of(" \t\r\n"), text.size());
-  return text.substr(start, text.find_first_of("\r\n", start) - start);
+  const auto end = text.find_first_of("\r\n", start);
+  const auto line = text.substr(start, end - start);
+  return line.ends_with(':') && end != std::string::npos ? line + ' ' + first_line(text.substr(end))
+                                                         : line;  // a heading says little
 }
 
 // The rules that a call to a visible tool must meet.

@@ -2,18 +2,11 @@
 
 #include <fmt/format.h>
 
+#include "auth/login.hpp"
 #include "rpc/base64.hpp"
 #include "rpc/crypto.hpp"
 
 namespace auth {
-namespace {
-
-std::int64_t seconds_now() {
-  return std::chrono::floor<std::chrono::seconds>(std::chrono::system_clock::now().time_since_epoch())
-      .count();
-}
-
-}  // namespace
 
 std::string Sealer::signature(std::string_view body, std::string_view purpose) {
   if (key_.empty()) key_ = rpc::random_bytes(32);
@@ -23,7 +16,7 @@ std::string Sealer::signature(std::string_view body, std::string_view purpose) {
 // EXPIRY.SERIAL.CONTENT.SIGNATURE
 std::string Sealer::seal(std::string_view content, std::string_view purpose, std::chrono::seconds lifetime) {
   const auto body =
-      fmt::format("{}.{}.{}", seconds_now() + lifetime.count(), ++serial_, rpc::to_base64(content));
+      fmt::format("{}.{}.{}", seconds_since_1970() + lifetime.count(), ++serial_, rpc::to_base64(content));
   return body + '.' + signature(body, purpose);
 }
 
@@ -33,7 +26,7 @@ std::optional<std::string> Sealer::open(std::string_view sealed, std::string_vie
   const auto body = sealed.substr(0, end);
   if (body.find(' ') != std::string_view::npos) return std::nullopt;  // it would shift the purpose
   if (!rpc::equal_in_constant_time(sealed.substr(end + 1), signature(body, purpose))) return std::nullopt;
-  if (std::stoll(std::string{body.substr(0, body.find('.'))}) < seconds_now()) return std::nullopt;
+  if (std::stoll(std::string{body.substr(0, body.find('.'))}) < seconds_since_1970()) return std::nullopt;
   return rpc::from_base64(body.substr(body.rfind('.') + 1));
 }
 

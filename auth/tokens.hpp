@@ -7,6 +7,9 @@
 
 namespace auth {
 
+// The token in an Authorization header. Empty if there is none.
+std::string_view bearer_token(std::string_view authorization);
+
 std::string make_token();
 // As `token_sha256` has it.
 std::string digest_of(std::string_view token);
@@ -15,8 +18,8 @@ std::string digest_of(std::string_view token);
 class Tokens {
  public:
   void add(const std::string& digest, const std::string& client) { clients_.emplace(digest, client); }
-  // The client whose token is in this Authorization header, or null.
-  const std::string* client_for(std::string_view authorization) const;
+  // Null if it is nobody's.
+  const std::string* client_for(std::string_view token) const;
 
  private:
   std::unordered_map<std::string, std::string> clients_;

@@ -1,2 +1,2 @@
-add_library(config STATIC config.cpp env_file.cpp filter.cpp load.cpp pins.cpp rules.cpp server.cpp table.cpp variables.cpp)
-target_link_libraries(config PUBLIC rpc PkgConfig::RE2 PRIVATE tomlplusplus::tomlplusplus)
+add_library(config STATIC config.cpp env_file.cpp filter.cpp load.cpp oauth.cpp pins.cpp tracing.cpp rules.cpp server.cpp table.cpp variables.cpp)
+target_link_libraries(config PUBLIC auth metrics PkgConfig::RE2 PRIVATE tomlplusplus::tomlplusplus)

@@ -9,7 +9,9 @@
 #include <string>
 #include <vector>
 
+#include "auth/settings.hpp"
 #include "config/policy.hpp"
+#include "metrics/trace_settings.hpp"
 #include "os/files.hpp"
 #include "os/self.hpp"
 #include "protocol/buffer.hpp"
@@ -40,9 +42,15 @@ struct Endpoint {
   rpc::Url url;
   std::map<std::string, std::string> headers;
   os::Path ca_file;
+  std::optional<auth::OAuthSettings> oauth{};  // present wherever a login may be used
 
   bool operator==(const Endpoint&) const = default;
 };
+
+inline auth::Account account_for(const std::string& server, const Endpoint& endpoint,
+                                 const std::string& user) {
+  return {server, user, endpoint.url, endpoint.ca_file, *endpoint.oauth};
+}
 
 enum class Isolation : std::uint8_t { client, session, shared };
 
@@ -61,6 +69,7 @@ struct Connection {
   bool lazy = false;
   bool roots = false;
 
+  bool is_for_each_user() const { return endpoint && endpoint->oauth && endpoint->oauth->is_for_each_user; }
   bool operator==(const Connection&) const = default;
 };
 
@@ -123,13 +132,16 @@ enum class LogFormat : std::uint8_t { text, json };
 struct Config {
   const Profile* profile(std::string_view name) const;
   const Client* client(std::string_view name) const;
+  bool tells_clients_apart() const { return !clients.empty() || auth; }
 
   os::Path file;
   std::vector<Server> servers;  // the enabled ones, by name
   std::vector<Profile> profiles;
   std::vector<Client> clients;  // by name
   std::optional<Pins> pins;
+  std::optional<auth::IssuerSettings> auth;
   std::optional<Audit> audit;
+  std::optional<metrics::TraceSettings> tracing;
   Http http;
   std::optional<rpc::Address> metrics;
   LogLevel log_level = LogLevel::info;

@@ -4,9 +4,11 @@
 #include <boost/algorithm/string/case_conv.hpp>
 
 #include "config/config.hpp"
+#include "config/oauth.hpp"
 #include "config/pins.hpp"
 #include "config/rules.hpp"
 #include "config/server.hpp"
+#include "config/tracing.hpp"
 #include "rpc/crypto.hpp"
 
 namespace config {
@@ -162,12 +164,16 @@ Config load(const os::Path& file) {
   Variables variables{root, config.file.parent_path()};
   auto servers = root.table("servers");
   for (const auto& name : servers.keys()) {
-    if (auto server = read_server(servers, name, variables)) config.servers.push_back(std::move(*server));
+    if (auto server = read_server(servers, name, root.has("auth"), variables))
+      config.servers.push_back(std::move(*server));
   }
   config.profiles = read_profiles(root.table("profiles"), servers.keys());
   config.clients = read_clients(root.table("clients"), config, servers, variables);
   config.audit = read_audit(root, variables);
   config.http = read_http(root.table("http"), variables);
+  if (const auto auth = root.table("auth"); root.has("auth"))
+    config.auth = read_auth(auth, config, variables);
+  config.tracing = read_tracing(root.table("tracing"), variables);
   auto metrics = root.table("metrics");
   config.metrics = read_address(metrics, variables);
   config.log_level = root.table("log")

@@ -40,7 +40,11 @@ std::optional<std::string> read_bound(Table& table, const std::string& key) {
 
 void read_tests(Table& table, ArgumentRule& rule, Variables& variables) {
   const auto is_test = [&](const std::string& key) { return !table.is_table(key); };
-  if (is_test("under")) rule.under = variables.path(table, "under");
+  if (const auto folder =
+          is_test("under") ? variables.string(table, "under", Variables::Secrecy::open) : std::nullopt) {
+    if (folder->empty() && !variables.has_problem()) table.fail("under", "is empty");
+    rule.under = variables.resolve(*folder);
+  }
   if (is_test("min")) rule.min = read_bound(table, "min");
   if (is_test("max")) rule.max = read_bound(table, "max");
   if (const auto pattern = is_test("matches") ? table.string("matches") : std::nullopt) {

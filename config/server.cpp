@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "config/oauth.hpp"
 #include "config/rules.hpp"
 #include "protocol/names.hpp"
 #include "rpc/base64.hpp"
@@ -61,26 +62,6 @@ std::optional<Program> read_program(Table& table, Variables& variables) {
   return command ? std::optional{program} : std::nullopt;
 }
 
-std::map<std::string, std::string> read_headers(Table table, Variables& variables) {
-  std::map<std::string, std::string> headers;
-  for (const auto& name : table.keys()) {
-    if (!protocol::is_header_name(name)) table.fail(name, "is no name for an HTTP header");
-    for (const auto* own : {"host", "connection", "content-length", "transfer-encoding", "accept-encoding",
-                            "mcp-session-id", "mcp-protocol-version", "mcp-method", "mcp-name"}) {
-      if (rpc::same_ignoring_case(name, own))
-        table.fail(name, "is a header that the gateway sets. Remove it");
-    }
-    const auto value = *variables.string(table, name, Secrecy::whole);
-    if (std::ranges::any_of(value, [](unsigned char byte) { return byte < ' ' && byte != '\t'; })) {
-      variables.note_problem(table.path_of(name) + " holds a line break or a control character. Remove it");
-    }
-    // Often copied from an app's config, and the gateway sends what the protocol asks for.
-    if (!rpc::same_ignoring_case(name, "accept") && !rpc::same_ignoring_case(name, "content-type"))
-      headers[name] = value;
-  }
-  return headers;
-}
-
 std::optional<Endpoint> read_endpoint(Table& table, Variables& variables) {
   const auto text = variables.string(table, "url", Secrecy::expansions);
   Endpoint endpoint{
@@ -102,10 +83,26 @@ std::optional<Endpoint> read_endpoint(Table& table, Variables& variables) {
   return endpoint;
 }
 
-Connection read_connection(Table& table, Variables& variables) {
+bool has_authorization(const Endpoint& endpoint) {
+  return std::ranges::any_of(endpoint.headers, [](const auto& header) {
+    return rpc::same_ignoring_case(header.first, "authorization");
+  });
+}
+
+// A login needs no settings. But under [auth] it would be everyone's, so there it must be asked for.
+void add_oauth(Table& table, bool has_issuer, Variables& variables, Endpoint& endpoint) {
+  if (table.has("oauth") && has_authorization(endpoint))
+    table.fail("oauth", "cannot go with an Authorization header. Remove one");
+  if (table.has("oauth") || (!has_issuer && !has_authorization(endpoint)))
+    endpoint.oauth = read_oauth(table.table("oauth"), has_issuer, variables);
+}
+
+Connection read_connection(Table& table, bool has_issuer, Variables& variables) {
   Connection connection;
   connection.program = read_program(table, variables);
   connection.endpoint = read_endpoint(table, variables);
+  if (!table.has("oauth") || !connection.endpoint) table.json("oauth");  // it is a known key all the same
+  if (connection.endpoint) add_oauth(table, has_issuer, variables, *connection.endpoint);
   connection.problem = variables.take_problem();
   connection.timeout = table.duration("timeout").value_or(connection.timeout);
   connection.start_timeout = table.duration("start_timeout").value_or(connection.start_timeout);
@@ -124,7 +121,7 @@ void check_keys_apply(const Table& table, const Connection& connection) {
   for (const auto* key : {"args", "env", "env_file", "inherit_env", "cwd", "keep_descendants", "watch"}) {
     if (!connection.program && table.has(key)) table.fail(key, "has no effect without a command. Remove it");
   }
-  for (const auto* key : {"headers", "ca_file"}) {
+  for (const auto* key : {"headers", "ca_file", "oauth"}) {
     if (!connection.endpoint && table.has(key)) table.fail(key, "has no effect without a url. Remove it");
   }
   if (connection.program && connection.endpoint && connection.problem.empty() &&
@@ -150,6 +147,26 @@ bool belongs_here(Table& table, Variables& variables) {
 
 }  // namespace
 
+std::map<std::string, std::string> read_headers(Table table, Variables& variables) {
+  std::map<std::string, std::string> headers;
+  for (const auto& name : table.keys()) {
+    if (!protocol::is_header_name(name)) table.fail(name, "is no name for an HTTP header");
+    for (const auto* own : {"host", "connection", "content-length", "transfer-encoding", "accept-encoding",
+                            "mcp-session-id", "mcp-protocol-version", "mcp-method", "mcp-name"}) {
+      if (rpc::same_ignoring_case(name, own))
+        table.fail(name, "is a header that the gateway sets. Remove it");
+    }
+    const auto value = *variables.string(table, name, Secrecy::whole);
+    if (std::ranges::any_of(value, [](unsigned char byte) { return byte < ' ' && byte != '\t'; })) {
+      variables.note_problem(table.path_of(name) + " holds a line break or a control character. Remove it");
+    }
+    // Often copied from an app's config, and the gateway sends what the protocol asks for.
+    if (!rpc::same_ignoring_case(name, "accept") && !rpc::same_ignoring_case(name, "content-type"))
+      headers[name] = value;
+  }
+  return headers;
+}
+
 void check_name(const Table& table, const std::string& name) {
   if (!is_fit_name(name)) table.fail(name, fmt::format("needs another name: {}", fit_name_rule));
 }
@@ -173,18 +190,20 @@ Connection with_credentials(Table table, const Server* server, Variables& variab
                   [&key = name](const auto& header) { return rpc::same_ignoring_case(header.first, key); });
     headers[name] = value;
   }
+  if (connection.endpoint && has_authorization(*connection.endpoint)) connection.endpoint->oauth.reset();
   if (variables.has_problem()) connection.problem = variables.take_problem();
   return connection;
 }
 
-std::optional<Server> read_server(Table& servers, const std::string& name, Variables& variables) {
+std::optional<Server> read_server(Table& servers, const std::string& name, bool has_issuer,
+                                  Variables& variables) {
   check_name(servers, name);
   auto table = servers.table(name);
   const bool wanted = table.boolean("enabled").value_or(true);
   const bool here = belongs_here(table, variables);
   Server server{.name = name,
                 .place = table.place(),
-                .connection = read_connection(table, variables),
+                .connection = read_connection(table, has_issuer, variables),
                 .prefix = table.string("prefix").value_or(name),
                 .instructions = table.string("instructions"),
                 .tools = read_filter(table),

@@ -172,6 +172,21 @@ Table Table::table(const std::string& key) {
   return state_->children.try_emplace(key, Table{std::make_shared<State>(child)}).first->second;
 }
 
+std::vector<Table> Table::tables(const std::string& key) {
+  const auto* node = state_->ask(key);
+  std::vector<Table> tables;
+  if (node == nullptr) return tables;
+  const auto* array = node->as_array();
+  if (array == nullptr || !(array->empty() || array->is_array_of_tables()))
+    fail(key, "must be a list of tables");
+  for (const auto& element : *array) {
+    const auto path = fmt::format("{}[{}]", path_of(key), tables.size());
+    tables.push_back(
+        Table{std::make_shared<State>(State{state_->document, element.as_table(), state_->file_name, path})});
+  }
+  return tables;
+}
+
 std::vector<std::string> Table::keys() const {
   std::vector<std::string> keys;
   if (state_->table == nullptr) return keys;

@@ -38,6 +38,7 @@ class Table {
 
   // An empty table if the key is absent.
   Table table(const std::string& key);
+  std::vector<Table> tables(const std::string& key);
   // For a table whose keys are the user's own names.
   std::vector<std::string> keys() const;
   bool has(const std::string& key) const;

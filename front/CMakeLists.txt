@@ -1,5 +1,5 @@
 add_library(front STATIC
-  access.cpp batch.cpp downgrade.cpp handshake_era.cpp http_front.cpp http_outlet.cpp http_request.cpp
+  access.cpp batch.cpp connect.cpp downgrade.cpp handshake_era.cpp http_front.cpp http_outlet.cpp http_request.cpp
   http_session.cpp listen.cpp monitor.cpp presence.cpp stateless_era.cpp stateless_reply.cpp status_page.cpp
   stdio_front.cpp)
 target_link_libraries(front PUBLIC auth gateway)

@@ -38,11 +38,12 @@ bool is_operator(const config::Config& config, std::string_view authorization) {
   });
 }
 
-Access::Access(const config::Config& config, const rpc::Address& address, bool must_be_guarded)
+Access::Access(rpc::Loop& loop, const config::Config& config, const rpc::Address& address,
+               bool must_be_guarded, const Access* former)
     : hosts_{allowed_hosts(config)},
       origins_{config.http.allowed_origins},
       is_loopback_{address.is_loopback()},
-      needs_token_{!config.clients.empty() || must_be_guarded} {
+      needs_token_{config.tells_clients_apart() || must_be_guarded} {
   const auto& public_url = config.http.public_url;
   if (public_url) origins_.push_back(*public_url);
   const bool is_public = public_url && !public_url->address.is_loopback();
@@ -51,6 +52,13 @@ Access::Access(const config::Config& config, const rpc::Address& address, bool m
         fmt::format("Anyone who can reach {} could use every server. Add a client to {} first: run "
                     "mcp-gateway token NAME.",
                     is_public ? public_url->origin() : address.text(), config.file.string())};
+  }
+  if (former != nullptr && former->issuer_ && former->issuer_->settings() == config.auth) {
+    issuer_ = former->issuer_;
+  } else if (config.auth) {
+    issuer_ = std::make_shared<auth::Issuer>(loop, *config.auth, [](const std::string& error) {
+      logging::warning("The keys of auth.issuer cannot be fetched: {}", error);
+    });
   }
   for (const auto& client : config.clients) {
     if (client.problem.empty()) {
@@ -68,9 +76,12 @@ bool Access::allows_origin(std::string_view origin, std::uint16_t own_port) cons
           std::ranges::any_of(origins_, [&](const rpc::Url& allowed) { return allowed.same_origin(*url); }));
 }
 
-const std::string* Access::client_for(std::string_view authorization) const {
-  static const std::string anonymous;
-  return needs_token_ ? tokens_.client_for(authorization) : &anonymous;
+auth::Verdict Access::check(std::string_view authorization, bool has_waited) const {
+  using Kind = auth::Verdict::Kind;
+  if (!needs_token_) return {Kind::granted};
+  const auto token = auth::bearer_token(authorization);
+  if (const auto* client = tokens_.client_for(token)) return {Kind::granted, {*client}};
+  return issuer_ && !token.empty() ? issuer_->check(token, has_waited) : auth::Verdict{Kind::invalid};
 }
 
 }  // namespace front

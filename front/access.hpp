@@ -1,6 +1,7 @@
 // Who may use the HTTP front: which Host and Origin a request may name, and whose token it carries.
 #pragma once
 
+#include "auth/issuer.hpp"
 #include "auth/tokens.hpp"
 #include "config/config.hpp"
 #include "rpc/http_reader.hpp"
@@ -17,16 +18,19 @@ bool is_operator(const config::Config& config, std::string_view authorization);
 
 class Access {
  public:
-  // With `must_be_guarded`, a config without clients lets nobody in. Without it, that lets everybody in,
-  // and throws config::Error if everybody is more than this machine.
-  Access(const config::Config& config, const rpc::Address& address, bool must_be_guarded);
+  // With `must_be_guarded`, a config without clients or an issuer lets nobody in. Without it, that lets
+  // everybody in, and throws config::Error if everybody is more than this machine. The keys that a
+  // `former` one has fetched are kept.
+  Access(rpc::Loop& loop, const config::Config& config, const rpc::Address& address, bool must_be_guarded,
+         const Access* former);
 
   bool is_guarded() const { return needs_token_; }
   bool allows_host(std::string_view host) const { return is_allowed_host(host, hosts_, is_loopback_); }
   bool allows_origin(std::string_view origin, std::uint16_t own_port) const;
 
-  // The client's name, which is empty where no tokens are set. Null if the request is not let in.
-  const std::string* client_for(std::string_view authorization) const;
+  // As Issuer::check(). A client of the config has its profile there, and none in the grant.
+  auth::Verdict check(std::string_view authorization, bool has_waited) const;
+  void await_keys(rpc::Task then) const { issuer_->await_keys(std::move(then)); }
 
  private:
   std::vector<std::string> hosts_;
@@ -34,6 +38,7 @@ class Access {
   bool is_loopback_;
   bool needs_token_;
   auth::Tokens tokens_;
+  std::shared_ptr<auth::Issuer> issuer_;
 };
 
 }  // namespace front

@@ -81,6 +81,7 @@ class HandshakeEra::CallReply final : public gateway::Reply {
 
   void ask(const upstream::QuestionPtr& question) override { era_.ask(question, *outlet_); }
   bool answers(Json id) const override { return same_scalar(call->message()[Field::id], id); }
+  std::string_view header(std::string_view name) const override { return outlet_->header(name); }
   gateway::Adapter tool_adapter() const override { return adapt_tool_for_handshake; }
   gateway::Watch* watch() const override { return &era_; }
 

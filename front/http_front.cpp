@@ -21,7 +21,7 @@ std::optional<rpc::Tls> tls_for(const config::Http& http) try {
 
 HttpFront::HttpFront(gateway::Gateway& gateway, const rpc::Address& address, bool must_be_guarded)
     : gateway_{gateway},
-      access_{gateway.config(), address, must_be_guarded},
+      access_{gateway.loop(), gateway.config(), address, must_be_guarded, nullptr},
       has_tls_{gateway.config().http.tls},
       patience_{gateway.loop(), [this] { stop(); }},
       server_{gateway.loop(), address, tls_for(gateway.config().http),
@@ -38,7 +38,7 @@ void HttpFront::reload(config::Config config) {
     throw config::Error{"http.listen, and whether there is an http.tls, can change only by a restart."};
   }
   // Removing the last client must not let everybody in.
-  Access access{config, server_.address(), access_.is_guarded()};
+  Access access{gateway_.loop(), config, server_.address(), access_.is_guarded(), &access_};
   auto tls = tls_for(config.http);
   std::set<const gateway::Client*> revoked;
   if (access.is_guarded()) revoked.insert(&gateway_.client(""));
@@ -48,41 +48,60 @@ void HttpFront::reload(config::Config config) {
       revoked.insert(&gateway_.client(client.name));
   }
 
+  // An issuer's tokens are judged afresh when its rules change, so their sessions must be opened afresh.
+  const auto former = gateway_.config().auth != config.auth ? gateway_.config().auth : std::nullopt;
+  const auto is_revoked = [&](const gateway::Client& client) {
+    return revoked.contains(&client) || (former && client.name.ends_with('@' + former->issuer));
+  };
+
   gateway_.reload(std::move(config));
   access_ = std::move(access);
   server_.set_tls(std::move(tls));
   ++reloads_;
-  std::erase_if(sessions_, [&](const auto& entry) { return revoked.contains(&entry.second->client()); });
-  std::erase_if(sessionless_, [&](const auto& entry) { return revoked.contains(entry.first); });
+  std::erase_if(sessions_, [&](const auto& entry) { return is_revoked(entry.second->client()); });
+  std::erase_if(sessionless_, [&](const auto& entry) { return is_revoked(*entry.first.client); });
 }
 
-HttpSession* HttpFront::open_session(gateway::Client& client, std::string& id) {
+HttpSession* HttpFront::open_session(const Visitor& visitor, std::string& id) {
   if (sessions_.size() >= gateway_.config().limits.sessions) return nullptr;
   const auto entry = sessions_.try_emplace(id = rpc::unguessable_id()).first;
-  entry->second = std::make_unique<HttpSession>(gateway_, client, replay_,
+  entry->second = std::make_unique<HttpSession>(gateway_, visitor, replay_,
                                                 [this, &key = entry->first] { close_session(key); });
   return entry->second.get();
 }
 
-HttpSession* HttpFront::find_session(std::string_view id, const gateway::Client& client) {
+HttpSession* HttpFront::find_session(std::string_view id, const Visitor& visitor) {
   const auto found = sessions_.find(id);
-  return found != sessions_.end() && &found->second->client() == &client ? found->second.get() : nullptr;
+  return found != sessions_.end() && found->second->belongs_to(visitor) ? found->second.get() : nullptr;
 }
 
 void HttpFront::close_session(std::string_view id) { sessions_.erase(sessions_.find(id)); }
 
-HttpFront::Sessionless::Sessionless(gateway::Gateway& gateway, gateway::Client& client, rpc::Task on_idle)
-    : session{gateway, client, gateway::Session::Kind::implicit},
+HttpFront::Sessionless::Sessionless(gateway::Gateway& gateway, const Visitor& visitor, rpc::Task on_idle)
+    : session{gateway, *visitor.client, gateway::Session::Kind::implicit, visitor.profiles},
       idleness{gateway.loop(), [this, on_idle = std::move(on_idle)] {
                  session.has_calls() || era.is_listening() ? touch() : on_idle();
                }} {}
 
 void HttpFront::Sessionless::touch() { idleness.in(session.setup().config.http.session_idle); }
 
-HttpFront::Sessionless& HttpFront::sessionless(gateway::Client& client) {
-  auto& entry = sessionless_[&client];
+std::string HttpFront::public_url() const {
+  const auto& given = gateway_.config().http.public_url;
+  return given ? given->origin() + given->target : url();
+}
+
+std::string HttpFront::public_base() const {
+  const auto whole = public_url();
+  const auto last = whole.rfind("/mcp");
+  return last != std::string::npos && last + 5 >= whole.size() ? whole.substr(0, last)
+                                                               : rpc::Url::parse(whole)->origin();
+}
+
+HttpFront::Sessionless& HttpFront::sessionless(const Visitor& visitor) {
+  auto& entry = sessionless_[visitor];
   if (!entry)
-    entry = std::make_unique<Sessionless>(gateway_, client, [this, &client] { sessionless_.erase(&client); });
+    entry =
+        std::make_unique<Sessionless>(gateway_, visitor, [this, visitor] { sessionless_.erase(visitor); });
   entry->touch();
   return *entry;
 }

@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "front/access.hpp"
+#include "front/connect.hpp"
 #include "front/http_session.hpp"
 #include "front/stateless_era.hpp"
 
@@ -34,7 +35,7 @@ class HttpFront {
 
   // All that one client sends without a session.
   struct Sessionless {
-    Sessionless(gateway::Gateway& gateway, gateway::Client& client, rpc::Task on_idle);
+    Sessionless(gateway::Gateway& gateway, const Visitor& visitor, rpc::Task on_idle);
     void touch();
 
     gateway::Session session;
@@ -48,18 +49,21 @@ class HttpFront {
   };
 
   // Null at the limit on sessions.
-  HttpSession* open_session(gateway::Client& client, std::string& id);
-  // Null unless it exists and is this client's.
-  HttpSession* find_session(std::string_view id, const gateway::Client& client);
+  HttpSession* open_session(const Visitor& visitor, std::string& id);
+  // Null unless it exists and is this client's, with the same rights.
+  HttpSession* find_session(std::string_view id, const Visitor& visitor);
   void close_session(std::string_view id);
-  Sessionless& sessionless(gateway::Client& client);
+  Sessionless& sessionless(const Visitor& visitor);
+  // The URL of /mcp as clients know it, and the same without that path.
+  std::string public_url() const;
+  std::string public_base() const;
   void stop();
 
   gateway::Gateway& gateway_;
   Access access_;
   protocol::Account replay_;
   std::unordered_map<std::string, std::unique_ptr<HttpSession>, StringHash, std::equal_to<>> sessions_;
-  std::unordered_map<const gateway::Client*, std::unique_ptr<Sessionless>> sessionless_;
+  std::map<Visitor, std::unique_ptr<Sessionless>> sessionless_;
   bool has_tls_;
   std::uint64_t reloads_ = 0;
   bool is_draining_ = false;
@@ -69,6 +73,7 @@ class HttpFront {
   rpc::Task on_done_;
   rpc::Timer patience_;
   rpc::Guard guard_;
+  Connect connect_{gateway_, [this] { return public_base(); }};
   rpc::HttpServer server_;
 };
 

@@ -16,6 +16,12 @@ void HttpOutlet::detach(const rpc::HttpConnection& connection) {
   if (on_hangup_) std::exchange(on_hangup_, nullptr)();
 }
 
+void HttpOutlet::cut_off() {
+  if (!open_stream()) return;
+  close_stream();
+  if (on_hangup_) std::exchange(on_hangup_, nullptr)();
+}
+
 bool HttpOutlet::open_stream() {
   if (connection_ == nullptr || connection_->is_streaming() || !accepts_.events) return is_stream_;
   connection_->open_events(std::exchange(headers_, {}));

@@ -20,6 +20,8 @@ class HttpOutlet : public Outlet {
   void attach(rpc::HttpConnection& connection, Accepts accepts, std::string headers);
   // That connection has gone, or has moved on to its next request.
   void detach(const rpc::HttpConnection& connection);
+  // Ends a stream as if its client had hung up.
+  void cut_off();
   // Turns the response into a stream, which can be kept alive. Returns false if it cannot be one.
   bool open_stream();
   bool is_attached() const { return connection_ != nullptr; }
@@ -29,6 +31,9 @@ class HttpOutlet : public Outlet {
   void abandon() override;
   bool is_behind() const override {
     return connection_ != nullptr && connection_->backlog() > tolerated_backlog;
+  }
+  std::string_view header(std::string_view name) const override {
+    return connection_ != nullptr ? connection_->request()[name] : "";
   }
   void on_hangup(rpc::Task task) override { on_hangup_ = std::move(task); }
   std::optional<protocol::Error> vet(std::span<const rpc::MirroredArgument> mirrored,

@@ -1,5 +1,5 @@
 // Takes each request on one connection to /mcp: checks its head, reads its message, and finds its era.
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "front/http_front.hpp"
 #include "front/monitor.hpp"
@@ -16,6 +16,7 @@ using protocol::Kind;
 using protocol::Message;
 using protocol::Method;
 
+constexpr std::string_view metadata_path = "/.well-known/oauth-protected-resource";
 constexpr std::string_view session_header = "mcp-session-id";
 constexpr std::string_view version_header = "mcp-protocol-version";
 
@@ -56,6 +57,7 @@ class HttpRequest final : public rpc::HttpHandler, private rpc::MessageSink {
   void on_head(const rpc::HttpHead& head) override {
     let_go();
     body_.reset();
+    is_page_ = false;
     headers_.clear();
     if (answer_probe(connection_, front_.is_ready()) || !admit(head)) return;
 
@@ -75,7 +77,8 @@ class HttpRequest final : public rpc::HttpHandler, private rpc::MessageSink {
     // A connection says the same each time, and what has been let in once need not be parsed or hashed again.
     const auto host = head["host"];
     const auto authorization = head["authorization"];
-    const bool is_known = client_ != nullptr && admitted_at_ == front_.reloads_ && host == host_ &&
+    const bool is_known = visitor_.client != nullptr && front_.gateway_.loop().read_at < trusted_until_ &&
+                          admitted_at_ == front_.reloads_ && host == host_ &&
                           rpc::equal_in_constant_time(authorization, authorization_);
     if (head.repeats("host") || !(is_known || access.allows_host(host))) {
       return refuse(403, "This Host is not allowed. Add it to http.allowed_hosts, or set http.public_url.");
@@ -89,6 +92,7 @@ class HttpRequest final : public rpc::HttpHandler, private rpc::MessageSink {
           "Access-Control-Expose-Headers: Mcp-Session-Id, WWW-Authenticate\r\n",
           *origin);
     }
+    if (serve_beside_mcp(head)) return false;
     if (head.path() != "/mcp" && head.path() != "/mcp/") return refuse(404, "MCP is served at /mcp.");
     if (origin && head.method() == "OPTIONS") {
       connection_.respond(
@@ -98,20 +102,93 @@ class HttpRequest final : public rpc::HttpHandler, private rpc::MessageSink {
               headers_, head["access-control-request-headers"]));
       return false;
     }
-    if (is_known) return true;
-    const auto* name = access.client_for(authorization);
-    if (name == nullptr) {
-      return refuse(401, "This gateway needs \"Authorization: Bearer\" and the token of one of its clients.",
-                    head.find("authorization") ? "WWW-Authenticate: Bearer error=\"invalid_token\"\r\n"
-                                               : "WWW-Authenticate: Bearer\r\n");
+    return is_known || authenticate(head);
+  }
+
+  bool authenticate(const rpc::HttpHead& head) {
+    using Kind = auth::Verdict::Kind;
+    auto verdict = front_.access_.check(head["authorization"], std::exchange(has_waited_, false));
+    const auto& issuer = front_.gateway_.config().auth;
+    // RFC 6750 gives no error code to a request that has not tried.
+    const auto challenge = [&](std::string_view error) {
+      std::vector<std::string> parts;
+      if (head.find("authorization")) parts.push_back(fmt::format(R"(error="{}")", error));
+      if (issuer)
+        parts.push_back(fmt::format(R"(resource_metadata="{}{}")", front_.public_base(), metadata_path));
+      if (issuer && !issuer->scopes.empty())
+        parts.push_back(fmt::format(R"(scope="{}")", fmt::join(issuer->scopes, " ")));
+      return fmt::format("WWW-Authenticate: Bearer{}{}\r\n", parts.empty() ? "" : " ",
+                         fmt::join(parts, ", "));
+    };
+    if (verdict.kind == Kind::no_rights) front_.gateway_.note_wrong_token("auth.rules");
+    if (verdict.kind == Kind::invalid && head.find("authorization"))
+      front_.gateway_.note_wrong_token("token");
+    switch (verdict.kind) {
+      case Kind::granted: break;
+      case Kind::invalid:
+        return refuse(
+            401,
+            verdict.why.empty()
+                ? "This gateway needs \"Authorization: Bearer\" and the token of one of its clients."
+                : fmt::format("The token is refused: {}.", verdict.why),
+            challenge("invalid_token"));
+      case Kind::no_rights:
+        return refuse(403, "The token is valid, but no rule of the gateway gives it anything.",
+                      challenge("insufficient_scope"));
+      case Kind::keys_unavailable:
+        return refuse(503, "The issuer's keys cannot be fetched.", "Retry-After: 5\r\n");
+      case Kind::keys_awaited:
+        connection_.postpone();
+        front_.access_.await_keys(guard_([this] {
+          has_waited_ = true;
+          connection_.retry_head();
+        }));
+        return false;
     }
-    client_ = &front_.gateway_.client(*name);
+
+    visitor_ = {&front_.gateway_.client(verdict.grant.client), std::move(verdict.grant.profiles)};
+    expires_ = verdict.grant.expires;
+    trusted_until_ =
+        std::min(expires_, rpc::Clock::now() + std::chrono::minutes{1});  // its key may be withdrawn
     admitted_at_ = front_.reloads_;
-    host_ = host;
-    authorization_ = authorization;
-    connection_.charge_to(&client_->account);
-    body_.charge_to(&client_->account);
+    host_ = head["host"];
+    authorization_ = head["authorization"];
+    connection_.charge_to(&visitor_.client->account);
+    body_.charge_to(&visitor_.client->account);
     return true;
+  }
+
+  // What needs no token: the metadata that says where to get one, and the pages for users' logins.
+  bool serve_beside_mcp(const rpc::HttpHead& head) {
+    const auto& issuer = front_.gateway_.config().auth;
+    if (!issuer) return false;
+    if (head.path().starts_with("/connect/")) {
+      front_.connect_.serve(
+          head, guard_([this](const Connect::Page& page) {
+            connection_.respond_text(
+                page.status, page.text,
+                page.headers + "Cache-Control: no-store\r\nReferrer-Policy: no-referrer\r\n");
+          }));
+      is_page_ = true;
+      return true;
+    }
+    if (!head.path().starts_with(metadata_path)) return false;
+    std::string scopes;
+    for (const auto& scope : issuer->scopes) protocol::add_item(scopes, protocol::quote(scope));
+    connection_.respond(
+        200, headers_ + "Content-Type: application/json\r\n",
+        fmt::format(
+            R"({{"resource":{},"authorization_servers":[{}],"bearer_methods_supported":["header"]{}}})",
+            protocol::quote(front_.public_url()), protocol::quote(issuer->issuer),
+            scopes.empty() ? "" : R"(,"scopes_supported":[)" + scopes + ']'));
+    return true;
+  }
+
+  // For a stream that has no end of its own. A call that was let in is let finish.
+  void end_with_token() {
+    if (expires_ == rpc::never) return;
+    token_end_ = std::make_unique<rpc::Timer>(front_.gateway_.loop(), [this] { outlet_->cut_off(); });
+    token_end_->at(expires_);
   }
 
   void begin_post(const rpc::HttpHead& head) {
@@ -128,8 +205,12 @@ class HttpRequest final : public rpc::HttpHandler, private rpc::MessageSink {
   }
 
   void on_body(std::string_view piece, bool last) override {
+    if (is_page_) return;
     // A body that comes slowly must not outlast its token.
-    if (admitted_at_ != front_.reloads_ && !admit(connection_.request())) return;
+    if (admitted_at_ != front_.reloads_) {
+      has_waited_ = true;
+      if (!admit(connection_.request())) return;
+    }
     if (connection_.request().method() != "POST") {
       if (last) get_or_delete();
     } else if (last) {
@@ -151,6 +232,8 @@ class HttpRequest final : public rpc::HttpHandler, private rpc::MessageSink {
       refuse(406, "Accept must allow text/event-stream.");
     } else if (!(outlet_ = session->stream_for(head["last-event-id"], connection_, headers_))) {
       refuse(410, "That stream has ended, and nothing more of it is kept.");
+    } else {
+      end_with_token();
     }
   }
 
@@ -186,13 +269,14 @@ class HttpRequest final : public rpc::HttpHandler, private rpc::MessageSink {
     } else {
       outlet_ = std::make_shared<HttpOutlet>(front_.gateway_.budget());
       outlet_->attach(connection_, accepts_, headers_);
-      front_.sessionless(*client_).era.receive(message, outlet_);
+      if (message.method() == Method::listen) end_with_token();
+      front_.sessionless(visitor_).era.receive(message, outlet_);
     }
   }
 
   void initialize(const Message& request) {
     std::string id;
-    auto* session = front_.open_session(*client_, id);
+    auto* session = front_.open_session(visitor_, id);
     if (session == nullptr) {
       refuse(503, "The gateway has as many sessions as limits.sessions allows.", "Retry-After: 10\r\n",
              request[Field::id]);
@@ -215,7 +299,7 @@ class HttpRequest final : public rpc::HttpHandler, private rpc::MessageSink {
     const auto& head = connection_.request();
     const auto id = head.find(session_header);
     const auto version = head.find(version_header);
-    auto* session = id ? front_.find_session(*id, *client_) : nullptr;
+    auto* session = id ? front_.find_session(*id, visitor_) : nullptr;
     if (version && !protocol::handshake_revision_named(*version)) {
       refuse(400, "MCP-Protocol-Version names no revision that is known here.", {}, request_id);
       return nullptr;
@@ -228,10 +312,10 @@ class HttpRequest final : public rpc::HttpHandler, private rpc::MessageSink {
 
   void on_unreadable(const protocol::Remnant& remnant) override {
     const auto id = remnant.id();
-    auto* session = front_.find_session(connection_.request()[session_header], *client_);
+    auto* session = front_.find_session(connection_.request()[session_header], visitor_);
     if (session != nullptr && !remnant.looks_like_request())
       session->era().on_unreadable_answer(Json{id}, remnant.flaw);
-    front_.gateway_.note_refusal(*client_, remnant);
+    front_.gateway_.note_refusal(*visitor_.client, remnant);
     refuse_unreadable(remnant.flaw, id);
   }
 
@@ -260,25 +344,33 @@ class HttpRequest final : public rpc::HttpHandler, private rpc::MessageSink {
   }
 
   void on_closed() override {
+    guard_.renew();
     let_go();
     body_.charge_to(nullptr);
     body_.reset();
   }
 
   void let_go() {
+    token_end_.reset();
     if (const auto outlet = std::exchange(outlet_, nullptr)) outlet->detach(connection_);
   }
 
   HttpFront& front_;
   rpc::HttpConnection& connection_;
   rpc::Assembler body_;
-  gateway::Client* client_ = nullptr;
+  Visitor visitor_;
+  rpc::TimePoint expires_;
+  rpc::TimePoint trusted_until_;
+  std::unique_ptr<rpc::Timer> token_end_;
+  bool has_waited_ = false;
+  bool is_page_ = false;
   std::uint64_t admitted_at_ = 0;
   std::string host_;
   std::string authorization_;
   Accepts accepts_;
   std::string headers_;
   std::shared_ptr<HttpOutlet> outlet_;
+  rpc::Guard guard_;
 };
 
 std::unique_ptr<rpc::HttpHandler> make_http_handler(HttpFront& front, rpc::HttpConnection& connection) {

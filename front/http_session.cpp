@@ -94,11 +94,11 @@ class HttpSession::EventStream final : public HttpOutlet, public std::enable_sha
   std::uint64_t delivered_ = 0;
 };
 
-HttpSession::HttpSession(gateway::Gateway& gateway, gateway::Client& client, protocol::Account& replay,
+HttpSession::HttpSession(gateway::Gateway& gateway, const Visitor& visitor, protocol::Account& replay,
                          rpc::Task on_idle)
     : replay_{replay},
       on_idle_{std::move(on_idle)},
-      session_{gateway, client, gateway::Session::Kind::named},
+      session_{gateway, *visitor.client, gateway::Session::Kind::named, visitor.profiles},
       standing_{std::make_shared<EventStream>(*this, 0, "")},
       era_{std::in_place, session_, standing_},
       timer_{gateway.loop(), [this] { on_timer(); }} {

@@ -10,14 +10,25 @@
 
 namespace front {
 
+// A client, with the profiles that its present token brings.
+struct Visitor {
+  gateway::Client* client = nullptr;
+  std::vector<std::string> profiles;
+
+  auto operator<=>(const Visitor&) const = default;
+};
+
 class HttpSession {
  public:
   // `replay` counts what all sessions keep for resumption. `on_idle` must destroy the session.
-  HttpSession(gateway::Gateway& gateway, gateway::Client& client, protocol::Account& replay,
+  HttpSession(gateway::Gateway& gateway, const Visitor& visitor, protocol::Account& replay,
               rpc::Task on_idle);
   ~HttpSession();
 
   gateway::Client& client() const { return session_.client(); }
+  bool belongs_to(const Visitor& visitor) const {
+    return &client() == visitor.client && session_.profiles() == visitor.profiles;
+  }
   HandshakeEra& era() { return *era_; }
 
   // The outlet for one POST. `id` is its request's, if it has just one.

@@ -29,6 +29,7 @@ class Outlet {
   virtual bool is_behind() const { return false; }
   // Runs the task if the client hangs up on this request. Null takes that back.
   virtual void on_hangup(rpc::Task /*task*/) {}  // NOLINT(performance-unnecessary-value-param): HTTP keeps it
+  virtual std::string_view header(std::string_view /*name*/) const { return {}; }
   // Compares the headers that repeat a tool's arguments with the arguments.
   virtual std::optional<protocol::Error> vet(std::span<const rpc::MirroredArgument> /*mirrored*/,
                                              protocol::Json /*arguments*/) const {

@@ -38,6 +38,7 @@ class StatelessReply final : public gateway::Reply {
   void notify(const protocol::Message& notice, protocol::Splice& text) override;
   void ask(const upstream::QuestionPtr& question) override;
   bool answers(protocol::Json id) const override;
+  std::string_view header(std::string_view name) const override { return outlet_->header(name); }
   gateway::Adapter tool_adapter() const override;
   std::optional<protocol::Error> vet(std::span<const rpc::MirroredArgument> mirrored) const override;
 

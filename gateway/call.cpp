@@ -2,7 +2,7 @@
 
 #include "gateway/gateway.hpp"
 #include "gateway/session.hpp"
-#include "metrics/log.hpp"
+#include "upstream/credentials.hpp"
 
 namespace gateway {
 
@@ -19,6 +19,13 @@ Outcome outcome_of(const Message& reply) {
   return reply[Field::is_error].is_true() ? Outcome::tool_error : Outcome::ok;
 }
 
+// Hiding a secret that stood as a number leaves no JSON, and then the line has the text as a string.
+std::string audited(protocol::Json arguments) {
+  const auto whole = protocol::Splice{arguments.text()}.str();
+  const auto shown = logging::without_secrets(whole);
+  return shown == whole || protocol::Json::parse(shown) ? shown : protocol::quote(shown);
+}
+
 }  // namespace
 
 Call::Call(Session& session, const Message& request, protocol::Caller caller, std::unique_ptr<Reply> reply)
@@ -29,6 +36,7 @@ Call::Call(Session& session, const Message& request, protocol::Caller caller, st
       reply_{std::move(reply)} {
   flight.started = rpc::Clock::now();
   reply_->call = this;
+  if (auto* tracer = session.gateway().tracer()) trace_ = std::make_unique<Trace>(*tracer, *this);
 }
 
 void Call::rewrite(protocol::Splice& edited) {
@@ -59,6 +67,8 @@ void Call::forward(std::shared_ptr<upstream::Instance> instance, Field field, st
   renamed_ = field;
   own_name_ = std::move(own_name);
   ++instance_->server().metrics.in_flight;
+  if (auto* tracer = session_.gateway().tracer(); tracer != nullptr && trace_)
+    trace_->on_forward(*tracer, *this, instance_->server(), subject());
   // A call that has waited for a listing was read at another time than the loop knows of.
   const auto read_at = session_.gateway().loop().read_at;
   own_time_ = guard_ || read_at == rpc::TimePoint{} ? rpc::Duration{} : rpc::Clock::now() - read_at;
@@ -149,7 +159,7 @@ void Call::finish(const Message& reply) {
 
 void Call::finish(const Message& reply, protocol::Splice& text, Outcome outcome, std::string_view rule) {
   reply_->finish(reply, text);
-  end(outcome, rule, reply.text().size());
+  end(outcome, rule, &reply);
 }
 
 void Call::finish_as(const std::string& reply, Outcome outcome, std::string_view rule) {
@@ -181,10 +191,40 @@ std::string Call::tell(std::string_view text) const {
   return logging::without_secrets(fmt::format("{} (call {}-{})", text, session_.gateway().run(), number_));
 }
 
+void Call::log(logging::Level level, const std::string& text) const {
+  logging::write(
+      level,
+      fmt::format("{} {}: {}", name_of(request_.method()), route_ != nullptr ? route_->name : "", text),
+      trace_ ? trace_->id() : "");
+}
+
+// A client on this machine that can show a link is given one, in the form in which a server would give it.
+bool Call::offers_login(upstream::Server& server, const std::string& text) {
+  auto* credentials = server.credentials();
+  const bool takes_links = caller_.peer->lacks(Method::elicit, protocol::Json{R"({"mode":"url"})"}).empty();
+  if (credentials == nullptr || credentials->account().settings.is_for_machine ||
+      session_.kind() != Session::Kind::sole || !takes_links ||
+      text.find(credentials->remedy()) == std::string::npos) {
+    return false;
+  }
+  flight.stage = Flight::Stage::queued;  // the server has no more part in it
+  credentials->offer_login(guard()([this, text, name = server.name](const std::string& url) {
+    if (url.empty()) {
+      finish_as(failure_reply(text, false), Outcome::error);
+      return;
+    }
+    refuse(
+        {protocol::ErrorCode::url_elicitation_required, text,
+         fmt::format(
+             R"({{"elicitations":[{{"mode":"url","elicitationId":"login-{0}","message":"Log in to {0}.","url":{1}}}]}})",
+             name, protocol::quote(url))});
+  }));
+  return true;
+}
+
 void Call::deny(std::string_view rule, const std::string& text) {
   const auto told = tell(text);
-  logging::info("{} {}: refused by {}: {}", name_of(request_.method()), route_ != nullptr ? route_->name : "",
-                rule, told);
+  log(logging::Level::info, fmt::format("refused by {}: {}", rule, told));
   finish_as(failure_reply(told, false), Outcome::denied, rule);
 }
 
@@ -192,7 +232,8 @@ void Call::fail(upstream::Server& server, const upstream::Failure& failure) {
   server.metrics.count(failure.cause);
   const auto told = tell(fmt::format("Server \"{}\" {}.", server.name, failure.text));
   server.metrics.last_error = logging::without_secrets(failure.text);
-  logging::warning("{} {}: {}", name_of(request_.method()), route_ != nullptr ? route_->name : "", told);
+  log(logging::Level::warning, told);
+  if (failure.cause == Cause::login_needed && offers_login(server, told)) return;
   // A fault of the transport is nothing that the model could put right.
   finish_as(failure_reply(told, failure.cause == Cause::http_error || failure.cause == Cause::disconnected),
             failure.cause == Cause::timeout ? Outcome::timeout : Outcome::error);
@@ -205,7 +246,7 @@ void Call::fail_quietly(const std::string& text) {
 void Call::cancel(std::string_view reason) {
   if (instance_) instance_->withdraw(*this, reason);
   own_time_.reset();
-  end(Outcome::cancelled, {}, 0);
+  end(Outcome::cancelled, {}, nullptr);
 }
 
 void Call::review_rights() {
@@ -227,8 +268,11 @@ void Call::review_rights() {
        "The gateway's config has changed, and no longer allows this call. It may have run in part.");
 }
 
-void Call::end(Outcome outcome, std::string_view rule, std::size_t reply_bytes) {
+void Call::end(Outcome outcome, std::string_view rule, const Message* reply) {
   auto& gateway = session_.gateway();
+  const auto reply_bytes = reply != nullptr ? reply->text().size() : 0;
+  if (auto* tracer = gateway.tracer(); tracer != nullptr && trace_)
+    trace_->end(*tracer, *this, outcome, reply);
   const auto now = rpc::Clock::now();
   const auto duration =
       (flight.open_questions > 0 ? flight.asking_since : now) - flight.started - flight.time_asking;
@@ -246,8 +290,7 @@ void Call::end(Outcome outcome, std::string_view rule, std::size_t reply_bytes) 
         gateway.config().audit->with_arguments ? as_sent()[Field::arguments] : protocol::Json{};
     audit->write({number_, session_.client().name, name_of(request_.method()), server_name(),
                   asked.empty() ? subject() : asked, outcome, rule, duration, as_sent().text().size(),
-                  reply_bytes,
-                  arguments ? logging::without_secrets(protocol::Splice{arguments.text()}.str()) : ""});
+                  reply_bytes, arguments ? audited(arguments) : ""});
   }
   session_.destroy(*this);
 }

@@ -10,6 +10,8 @@
 #include <boost/intrusive/list_hook.hpp>
 
 #include "gateway/reply.hpp"
+#include "gateway/trace.hpp"
+#include "metrics/log.hpp"
 #include "upstream/instance.hpp"
 
 namespace gateway {
@@ -82,7 +84,9 @@ class Call final : public upstream::Request, public boost::intrusive::list_base_
               std::string_view rule = {});
   void finish_as(const std::string& reply, metrics::Outcome outcome, std::string_view rule = {});
   std::string failure_reply(const std::string& text, bool as_protocol_error) const;
-  void end(metrics::Outcome outcome, std::string_view rule, std::size_t reply_bytes);
+  void end(metrics::Outcome outcome, std::string_view rule, const protocol::Message* reply);
+  void log(logging::Level level, const std::string& text) const;
+  bool offers_login(upstream::Server& server, const std::string& text);
   void measure(metrics::Outcome outcome, rpc::TimePoint now, rpc::Duration duration, std::size_t reply_bytes);
   const std::string& server_name() const;
 
@@ -100,6 +104,7 @@ class Call final : public upstream::Request, public boost::intrusive::list_base_
   std::string server_name_;
   std::string own_name_;
   std::optional<rpc::Duration> own_time_;  // the gateway's share of the way in, once it has been forwarded
+  std::unique_ptr<Trace> trace_;
   std::optional<rpc::Guard> guard_;
 };
 

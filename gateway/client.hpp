@@ -5,7 +5,6 @@
 #include <string>
 
 #include "gateway/allowance.hpp"
-#include "gateway/setup.hpp"
 #include "gateway/tasks.hpp"
 #include "protocol/buffer.hpp"
 
@@ -14,9 +13,7 @@ namespace gateway {
 using Instances = std::map<const upstream::Server*, std::shared_ptr<upstream::Instance>>;
 
 struct Client {
-  std::string name;                      // empty for callers without a token
-  std::optional<std::string> profile{};  // for one that the config does not name
-  SetupPtr setup{};                      // null after a reload, until it is next needed
+  std::string name;  // empty for callers without a token
   std::size_t calls = 0;
   Allowance allowance{};
   protocol::Account account{};

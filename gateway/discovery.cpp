@@ -10,8 +10,6 @@ namespace {
 using protocol::Field;
 using protocol::Json;
 
-constexpr std::size_t longest_summary = 200;
-
 void answer_with(Call& call, std::string_view text) {
   call.answer(fmt::format(R"({{"content":[{}]}})", protocol::text_block(text)));
 }
@@ -24,12 +22,7 @@ void search(Call& call, Json arguments) {
   const auto most = std::clamp<std::int64_t>(arguments["limit"].integer().value_or(5), 1, 50);
   std::string found;
   for (const auto* route : call.session().catalogue()->tools.search(arguments["query"].string(), most)) {
-    const auto description = route->description();
-    const auto summary =
-        description.size() <= longest_summary
-            ? description
-            : description.substr(0, description.rfind(' ', longest_summary)).substr(0, 2 * longest_summary) +
-                  "...";
+    const auto summary = protocol::excerpt(route->description());
     protocol::add_item(found, fmt::format(R"({{"name":"{}","read_only":{},"description":{}}})", route->name,
                                           route->entry->is_read_only, protocol::quote(summary)));
   }

@@ -29,29 +29,29 @@ std::string ancestors_with(const os::Path& config_file) {
 
 Gateway::Gateway(rpc::Loop& loop, config::Config config, const std::optional<std::string>& profile)
     : run_{fmt::format("{:08x}", std::random_device{}())},
+      profile_{profile},
       metrics_{loop},
       context_{loop, metrics_, config.limits} {
   context_.ancestors = ancestors_with(config.file);
-  client("").profile = profile;
   reload(std::move(config));
 }
 
 Gateway::~Gateway() {
-  for (auto& [name, client] : clients_) {
-    client.instances.clear();
-    client.setup.reset();
-  }
+  for (auto& [name, client] : clients_) client.instances.clear();
 }
 
 void Gateway::reload(config::Config config) {
-  if (const auto& profile = client("").profile; profile && config.profile(*profile) == nullptr) {
+  if (profile_ && config.profile(*profile_) == nullptr) {
     throw config::Error{
-        fmt::format("{} has no [profiles.{}], which --profile asks for.", config.file.string(), *profile)};
+        fmt::format("{} has no [profiles.{}], which --profile asks for.", config.file.string(), *profile_)};
   }
   logging::hide(config.secrets);
   if (!config.audit || !audit_ || config.audit->file != config_->audit->file) {
     audit_.reset();
     if (config.audit) audit_ = std::make_unique<metrics::Audit>(config.audit->file, run_);
+  }
+  if (!tracer_ || tracer_->settings() != config.tracing) {
+    tracer_ = config.tracing ? std::make_unique<metrics::Tracer>(loop(), *config.tracing, metrics_) : nullptr;
   }
   context_.limits = config.limits;
   config_ = std::make_shared<const config::Config>(std::move(config));
@@ -64,10 +64,7 @@ void Gateway::reload(config::Config config) {
   });
   const auto is_gone = [&](const Instances::value_type& entry) { return gone.contains(entry.first); };
   std::erase_if(shared_, is_gone);
-  for (auto& [name, client] : clients_) {
-    std::erase_if(client.instances, is_gone);
-    client.setup.reset();
-  }
+  for (auto& [name, client] : clients_) std::erase_if(client.instances, is_gone);
   setups_.clear();
   catalogues_.clear();
   reported_.clear();
@@ -83,34 +80,45 @@ const config::Connection* Gateway::connection_for(const ServerKey& key) const {
   if (server == config_->servers.end()) return nullptr;
   if (key.second.empty()) return &server->connection;
   const auto* client = config_->client(key.second);
-  return client != nullptr && client->connections.contains(key.first) ? &client->connections.at(key.first)
-                                                                      : nullptr;
+  if (client != nullptr && client->connections.contains(key.first)) return &client->connections.at(key.first);
+  return server->connection.is_for_each_user() ? &server->connection : nullptr;
 }
 
-const SetupPtr& Gateway::setup_for(Client& client) {
-  if (client.setup) return client.setup;
-  auto setup = std::make_shared<Setup>(config_);
+SetupPtr Gateway::setup_for(const Client& client, std::vector<std::string> profiles) {
   const auto* named = config_->client(client.name);
-  if (const auto& profile = named != nullptr ? named->profile : client.profile)
-    setup->profiles.push_back(config_->profile(*profile));
-  combine_profiles(*setup, !client.name.empty());
-  // A reload has removed the client, whose sessions are about to be closed.
-  if (named == nullptr && !client.name.empty()) return client.setup = setup;
+  if (named != nullptr && named->profile) profiles = {*named->profile};
+  if (client.name.empty() && profile_) profiles = {*profile_};
+  auto setup = std::make_shared<Setup>(config_);
+  for (const auto& name : profiles) setup->profiles.push_back(config_->profile(name));
 
-  const bool has_credentials = named != nullptr && !named->connections.empty();
-  auto& shared = setups_[{setup->profiles, has_credentials ? client.name : client.name.empty() ? "" : " "}];
-  if (shared) return client.setup = shared;
+  // A reload has removed the client or its profile, and its sessions are about to be closed.
+  const bool is_known = client.name.empty() || named != nullptr ||
+                        (config_->auth && client.name.ends_with('@' + config_->auth->issuer));
+  const bool is_gone = std::erase(setup->profiles, nullptr) > 0 || !is_known;
+  combine_profiles(*setup, !client.name.empty());
+  if (is_gone) return setup;
+
+  const auto key_for = [&](const config::Server& rules) {
+    const bool is_own =
+        rules.connection.is_for_each_user() || (named != nullptr && named->connections.contains(rules.name));
+    return ServerKey{rules.name, is_own ? client.name : ""};
+  };
+  const bool has_own = std::ranges::any_of(
+      config_->servers, [&](const config::Server& rules) { return !key_for(rules).second.empty(); });
+  auto& shared = setups_[{setup->profiles, client.name.empty(), has_own ? client.name : ""}];
+  if (shared) return shared;
   for (const auto& rules : config_->servers) {
     const auto is_reached = [&](const config::Profile* profile) { return reaches(*profile, rules.name); };
     if (!setup->profiles.empty() && std::ranges::none_of(setup->profiles, is_reached)) continue;
-    const ServerKey key{rules.name,
-                        has_credentials && named->connections.contains(rules.name) ? client.name : ""};
+    const auto key = key_for(rules);
     auto& server = servers_[key];
-    if (!server) server = std::make_shared<upstream::Server>(context_, rules.name, *connection_for(key));
+    if (!server)
+      server = std::make_shared<upstream::Server>(context_, rules.name, *connection_for(key),
+                                                  rules.connection.is_for_each_user() ? key.second : "");
     setup->seated.push_back(&rules);
     setup->servers.push_back(server);
   }
-  return client.setup = shared = setup;
+  return shared = setup;
 }
 
 void Gateway::start_eagerly() {
@@ -125,8 +133,8 @@ void Gateway::start_eagerly() {
     std::shared_ptr<Instance> instance;
     if (sole != nullptr) {
       instance = sole->instance(seat);
-    } else if (settings.isolation == Isolation::shared ||
-               (settings.isolation == Isolation::client && config().clients.empty())) {
+    } else if ((settings.isolation == Isolation::shared && !settings.is_for_each_user()) ||
+               (settings.isolation == Isolation::client && !config().tells_clients_apart())) {
       instance = lasting_instance(anonymous, setup->servers[seat]);
     }
     if (instance && !settings.lazy && !instance->has_run()) instance->start();
@@ -143,6 +151,14 @@ void Gateway::note_refusal(const Client& client, const protocol::Remnant& remnan
   const auto* rule = remnant.flaw == protocol::Flaw::ambiguous ? "ambiguous message" : "unreadable message";
   metrics_.count_refusal("", rule);
   if (audit_) audit_->write({.call = next_call_number(), .client = client.name, .rule = rule});
+}
+
+void Gateway::note_wrong_token(std::string_view rule) {
+  static const config::Rate rate{10, std::chrono::seconds{1}, {}, {}};
+  metrics_.count_refusal("", rule);
+  if (audit_ && !strangers_.take(std::array{Allowance::Limit{&rate, {}}}, rpc::Clock::now())) {
+    audit_->write({.call = next_call_number(), .rule = rule});
+  }
 }
 
 CataloguePtr Gateway::overview() {
@@ -189,7 +205,8 @@ std::shared_ptr<Instance> Gateway::instance_for(const Session& session, Seat sea
 
 std::shared_ptr<Instance> Gateway::lasting_instance(Client& client,
                                                     const std::shared_ptr<upstream::Server>& server) {
-  const bool is_shared = server->settings.isolation == Isolation::shared;
+  const bool is_shared =
+      server->settings.isolation == Isolation::shared && !server->settings.is_for_each_user();
   auto& instance = (is_shared ? shared_ : client.instances)[server.get()];
   if (instance) return instance;
   // One that the gateway starts by itself stays. One that a client brought about goes some time after that

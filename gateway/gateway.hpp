@@ -31,6 +31,7 @@ class Gateway {
 
   rpc::Loop& loop() const { return context_.loop; }
   metrics::Metrics& metrics() { return metrics_; }
+  metrics::Tracer* tracer() { return tracer_.get(); }
   metrics::Audit* audit() { return audit_.get(); }
   const config::Config& config() const { return *config_; }
   // It stays at one address through reloads.
@@ -41,6 +42,13 @@ class Gateway {
   const std::string& run() const { return run_; }
   // For a message that is refused before it becomes a call.
   void note_refusal(const Client& client, const protocol::Remnant& remnant);
+  // Strangers must not be able to fill the audit log, so it gets at most ten of these a second.
+  void note_wrong_token(std::string_view rule);
+  // For the front that lets users log in to servers: it makes their links, and says when one has.
+  void set_connect_link(std::function<std::string(const auth::Account&)> link) {
+    context_.connect_link = std::move(link);
+  }
+  void take_up_logins() { context_.take_up_logins(); }
   // What the servers last listed, as a caller without a token would see it.
   CataloguePtr overview();
 
@@ -49,12 +57,12 @@ class Gateway {
   void remove(Session& session);
   void count_call(int change);
   std::uint64_t next_call_number() { return ++last_call_; }
-  const SetupPtr& setup_for(Client& client);
+  SetupPtr setup_for(const Client& client, std::vector<std::string> profiles = {});
   std::shared_ptr<upstream::Instance> instance_for(const Session& session, Seat seat);
   CataloguePtr catalogue_for(const SetupPtr& setup, std::vector<upstream::ListingPtr> listings);
 
  private:
-  // A server's name, and that of the client whose own credentials it holds, if any.
+  // A server's name, and that of the client whose own credentials or login it holds, if any.
   using ServerKey = std::pair<std::string, std::string>;
   using CatalogueKey = std::pair<const Setup*, std::vector<const upstream::Listing*>>;
 
@@ -63,13 +71,16 @@ class Gateway {
                                                        const std::shared_ptr<upstream::Server>& server);
 
   std::string run_;
+  std::optional<std::string> profile_;
   metrics::Metrics metrics_;
   std::unique_ptr<metrics::Audit> audit_;
+  std::unique_ptr<metrics::Tracer> tracer_;
   std::map<std::string, Client> clients_;  // before the context, whose end frees what their accounts hold
   upstream::Context context_;
   std::shared_ptr<const config::Config> config_;
   std::map<ServerKey, std::shared_ptr<upstream::Server>> servers_;
-  std::map<std::pair<std::vector<const config::Profile*>, std::string>, SetupPtr> setups_;
+  // By profiles, whether it is for callers without a token, and the client if it has servers of its own.
+  std::map<std::tuple<std::vector<const config::Profile*>, bool, std::string>, SetupPtr> setups_;
   Instances shared_;
   std::set<Session*> sessions_;
   std::map<CatalogueKey, std::weak_ptr<const Catalogue>> catalogues_;
@@ -77,6 +88,7 @@ class Gateway {
   std::set<std::string> reported_;
   upstream::OwnerId last_session_ = 0;
   std::uint64_t last_call_ = 0;
+  Allowance strangers_;
   std::int64_t calls_ = 0;
   rpc::Task on_no_calls_;
   bool is_eager_ = false;

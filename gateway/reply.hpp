@@ -22,6 +22,8 @@ class Reply {
 
   // Whether the client now knows the call by this id.
   virtual bool answers(protocol::Json /*id*/) const { return false; }
+  // An HTTP header of the request. Empty if there is none.
+  virtual std::string_view header(std::string_view /*name*/) const { return {}; }
   virtual Adapter tool_adapter() const { return nullptr; }
   // A last check of the request, once its tool is known.
   virtual std::optional<protocol::Error> vet(std::span<const rpc::MirroredArgument> /*mirrored*/) const {

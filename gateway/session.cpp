@@ -14,10 +14,11 @@ using protocol::Method;
 using upstream::Instance;
 using upstream::Topic;
 
-Session::Session(Gateway& gateway, Client& client, Kind kind)
+Session::Session(Gateway& gateway, Client& client, Kind kind, std::vector<std::string> profiles)
     : gateway_{gateway},
       client_{client},
       kind_{kind},
+      profiles_{std::move(profiles)},
       id_{gateway.add(*this)},
       review_{gateway.loop(), [this] { review(); }} {
   reseat();
@@ -31,7 +32,7 @@ Session::~Session() {
 
 void Session::reseat() {
   const auto former = std::exchange(instances_, {});
-  const auto former_setup = std::exchange(setup_, gateway_.setup_for(client_));
+  const auto former_setup = std::exchange(setup_, gateway_.setup_for(client_, profiles_));
   for (Seat seat = 0; seat < setup_->servers.size(); ++seat) {
     const auto was = former_setup ? former_setup->seat_of(setup_->rules(seat).name) : std::nullopt;
     const bool is_same = was && &former[*was]->server() == setup_->servers[seat].get();

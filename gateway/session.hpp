@@ -20,7 +20,8 @@ class Session final : private upstream::Instance::Watcher {
     implicit,  // all that a client sends without a session
   };
 
-  Session(Gateway& gateway, Client& client, Kind kind);
+  // `profiles` are those that an issuer's token has brought. Other clients have theirs in the config.
+  Session(Gateway& gateway, Client& client, Kind kind, std::vector<std::string> profiles = {});
   Session(const Session&) = delete;
   Session& operator=(const Session&) = delete;
   ~Session();
@@ -38,6 +39,7 @@ class Session final : private upstream::Instance::Watcher {
 
   Gateway& gateway() const { return gateway_; }
   Client& client() const { return client_; }
+  const std::vector<std::string>& profiles() const { return profiles_; }
   Kind kind() const { return kind_; }
   upstream::OwnerId id() const { return id_; }
   const Setup& setup() const { return *setup_; }
@@ -80,6 +82,7 @@ class Session final : private upstream::Instance::Watcher {
   Gateway& gateway_;
   Client& client_;
   Kind kind_;
+  std::vector<std::string> profiles_;
   upstream::OwnerId id_;
   SetupPtr setup_;
   std::vector<std::shared_ptr<upstream::Instance>> instances_;  // by seat

@@ -50,7 +50,8 @@ void print_table(const Row& heading, const std::vector<Row>& rows) {
       const bool is_last = column + 1 == row.size();
       line += is_last ? cell : columns ? fmt::format("{:{}}  ", cell, widths[column]) : cell + '\t';
     }
-    return columns ? fmt::format("{:.{}}", line, *columns) : line;
+    const bool fits = !columns || *columns < 4 || fmt::format("{:.{}}", line, *columns) == line;
+    return fits ? line : fmt::format("{:.{}}...", line, *columns - 3);
   };
   if (columns && !rows.empty()) print_styled(Style::bold, line_of(heading));
   for (const auto& row : rows) print(line_of(row));

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <condition_variable>
+#include <map>
 #include <set>
 
 #include "os/self.hpp"
@@ -107,6 +108,14 @@ void set_json(bool json) {
 
 bool is_enabled(Level level) { return level >= least_level; }
 void hide(const std::vector<std::string>& secrets) { hidden.insert(secrets.begin(), secrets.end()); }
+
+void hide_token(const void* holder, const std::string& token) {
+  constexpr std::size_t shortest = 8;
+  static std::map<const void*, std::pair<std::string, std::string>> latest;
+  auto& [former, present] = latest[holder];
+  hidden.erase(std::exchange(former, std::exchange(present, token)));
+  if (token.size() >= shortest) hidden.insert(token);
+}
 
 std::string without_secrets(std::string text) {
   constexpr std::size_t telling_start = 4;

@@ -16,6 +16,8 @@ bool is_enabled(Level level);
 
 // Adds values that must never be shown.
 void hide(const std::vector<std::string>& secrets);
+// The same for a token that replaces its holder's last but one.
+void hide_token(const void* holder, const std::string& token);
 std::string without_secrets(std::string text);
 
 // Text that cannot start a new line or steer a terminal.

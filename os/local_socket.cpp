@@ -67,8 +67,10 @@ std::vector<std::string> ask_locally(const std::vector<Path>& sockets, const std
   std::vector<std::string> answers;
   for (const auto& socket : asked) {
     // The NUL that ends an answer shows that its gateway did not die half way through.
-    auto answer = read_answer(socket, deadline).value_or("");
-    if (answer.size() > 1 && answer.back() == '\0') answers.push_back(answer.substr(0, answer.size() - 1));
+    const auto answer = read_answer(socket, deadline);
+    if (!answer) answers.emplace_back();
+    if (answer && answer->size() > 1 && answer->back() == '\0')
+      answers.push_back(answer->substr(0, answer->size() - 1));
   }
   return answers;
 }

@@ -10,7 +10,7 @@ namespace {
 
 constexpr std::size_t least_capacity = 512;
 
-Account all;
+constinit thread_local Account all;
 
 }  // namespace
 

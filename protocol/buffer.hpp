@@ -25,7 +25,7 @@ struct Budget {
 
 // A queue of bytes, always followed by `padding` readable ones. An empty buffer holds no memory.
 //
-// Buffers belong to the loop's thread.
+// A buffer stays on the thread that made it.
 class Buffer {
  public:
   Buffer() = default;

@@ -57,8 +57,11 @@ void add_item(std::string& items, std::string_view item) {
 }
 
 std::string excerpt(std::string_view text) {
-  constexpr std::size_t most = 300;
-  return text.size() <= most ? std::string{text} : std::string{text.substr(0, most)} + "...";
+  std::size_t most = 300;
+  if (text.size() <= most) return std::string{text};
+  while (most > 0 && (static_cast<unsigned char>(text[most]) & 0xC0U) == 0x80)
+    --most;  // not inside a character
+  return std::string{text.substr(0, most)} + "...";
 }
 
 }  // namespace protocol

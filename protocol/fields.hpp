@@ -40,6 +40,7 @@ enum class Field : std::uint8_t {
   log_level,
   subscription_id,
   related_task,
+  traceparent,
 
   ref_type,
   ref_name,
@@ -107,6 +108,7 @@ inline constexpr std::array field_paths{
     FieldPath{Field::log_level, Field::meta, "io.modelcontextprotocol/logLevel"},
     FieldPath{Field::subscription_id, Field::meta, "io.modelcontextprotocol/subscriptionId"},
     FieldPath{Field::related_task, Field::meta, "io.modelcontextprotocol/related-task"},
+    FieldPath{Field::traceparent, Field::meta, "traceparent"},
 
     FieldPath{Field::ref_type, Field::ref, "type"},
     FieldPath{Field::ref_name, Field::ref, "name"},

@@ -15,7 +15,7 @@ namespace ondemand = simdjson::ondemand;
 static_assert(padding >= simdjson::SIMDJSON_PADDING);
 
 ondemand::parser& parser() {
-  static ondemand::parser shared;
+  thread_local ondemand::parser shared;
   return shared;
 }
 

@@ -23,9 +23,11 @@ HttpPool& HttpClient::pool_for(const Url& url) {
   for (auto& pool : pools_) {
     if (pool.origin().same_origin(url)) return pool;
   }
+  if (least_reach_ && !url.same_origin(home_)) throw std::runtime_error{"it redirects to another origin"};
   if (pools_.size() == most_origins) throw std::runtime_error{"it has redirected to too many other origins"};
   if (url.tls && !tls_) tls_ = Tls::for_client(ca_file_);
-  return pools_.emplace_back(loop_, url, proxy_for(url, os::environment()), url.tls ? tls_ : std::nullopt);
+  return pools_.emplace_back(loop_, url, proxy_for(url, os::environment()), url.tls ? tls_ : std::nullopt,
+                             least_reach_.value_or(Reach::this_machine));
 }
 
 void HttpExchange::start(HttpRequest request) {
@@ -71,7 +73,7 @@ void HttpExchange::write_request(protocol::Buffer& out) {
   if (pool_->asks_proxy()) append(url.origin());
   append(url.target, " HTTP/1.1\r\nHost: ", url.authority, "\r\nAccept-Encoding: gzip\r\n", request_.headers);
   if (pool_->asks_proxy()) append(pool_->proxy_headers());
-  if (url.same_origin(client_.home_)) append(client_.credentials_);
+  if (url.same_origin(client_.home_)) append(client_.credentials_, client_.bearer_);
   if (request_.method == "POST") {
     const fmt::format_int length{request_.body.size()};
     append("Content-Length: ", std::string_view{length.data(), length.size()}, "\r\n");
@@ -85,7 +87,7 @@ void HttpExchange::on_response_head(const HttpHead& head) {
     follow(head["location"]);
     return;
   }
-  request_.body.clear();
+  if (head.status != 401) request_.body.clear();
   const auto coding = head["content-encoding"];
   const bool gzip = same_ignoring_case(coding, "gzip") || same_ignoring_case(coding, "x-gzip");
   if (!gzip && !coding.empty() && !same_ignoring_case(coding, "identity")) {

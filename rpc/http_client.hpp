@@ -18,6 +18,12 @@ class HttpClient {
   HttpClient(Loop& loop, Url home, std::string credentials, std::filesystem::path ca_file);
 
   const Url& home() const { return home_; }
+  // An OAuth token, which goes where the credentials go. Empty for none.
+  void set_bearer(const std::string& token) {
+    bearer_ = token.empty() ? "" : "Authorization: Bearer " + token + "\r\n";
+  }
+  // From here on it goes to no other origin than that of `home`, and no nearer than this.
+  void confine(Reach least_reach) { least_reach_ = least_reach; }
 
  private:
   friend class HttpExchange;
@@ -28,6 +34,8 @@ class HttpClient {
   Loop& loop_;
   Url home_;
   std::string credentials_;
+  std::string bearer_;
+  std::optional<Reach> least_reach_;
   std::filesystem::path ca_file_;
   std::optional<Tls> tls_;  // made at first use: loading the authorities takes time and memory
   std::list<HttpPool> pools_;
@@ -61,7 +69,7 @@ class HttpExchange final : private PooledConnection::User {
   HttpExchange& operator=(const HttpExchange&) = delete;
 
   void start(HttpRequest request);
-  // Sends the request again, after a failure before any response.
+  // Sends the request again, after a failure before any response, or after a 401.
   void repeat() { connect(); }
   // After either of these the listener hears nothing more.
   void stop();

@@ -141,12 +141,13 @@ void PooledConnection::close() {
   (std::exchange(phase_, Phase::closed) == Phase::idle ? pool_.idle_ : pool_.busy_).erase(place_);
 }
 
-HttpPool::HttpPool(Loop& loop, Url origin, std::optional<Url> proxy, std::optional<Tls> tls)
+HttpPool::HttpPool(Loop& loop, Url origin, std::optional<Url> proxy, std::optional<Tls> tls,
+                   Reach least_reach)
     : loop_{loop},
       origin_{std::move(origin)},
       proxy_{std::move(proxy)},
       tls_{std::move(tls)},
-      dialer_{loop, proxy_ ? proxy_->address : origin_.address} {
+      dialer_{loop, proxy_ ? proxy_->address : origin_.address, proxy_ ? Reach::this_machine : least_reach} {
   if (proxy_ && !proxy_->credentials.empty()) {
     proxy_headers_ = fmt::format("Proxy-Authorization: Basic {}\r\n", to_base64(proxy_->credentials));
   }

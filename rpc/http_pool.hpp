@@ -67,7 +67,7 @@ class PooledConnection final : private Stream::Listener, private HttpReader::Lis
 
 class HttpPool {
  public:
-  HttpPool(Loop& loop, Url origin, std::optional<Url> proxy, std::optional<Tls> tls);
+  HttpPool(Loop& loop, Url origin, std::optional<Url> proxy, std::optional<Tls> tls, Reach least_reach);
   ~HttpPool();
 
   PooledConnection& take(PooledConnection::User& user);

@@ -20,6 +20,14 @@ std::optional<std::string_view> HttpHead::find(std::string_view name) const {
   return std::nullopt;
 }
 
+std::string HttpHead::joined(std::string_view name) const {
+  std::string list;
+  for (const auto& [key, value] : headers_) {
+    if (same_ignoring_case(view(key), name)) list.append(list.empty() ? "" : ", ").append(view(value));
+  }
+  return list;
+}
+
 bool HttpHead::repeats(std::string_view name) const {
   return std::ranges::count_if(
              headers_, [&](const auto& each) { return same_ignoring_case(view(each.first), name); }) > 1;
@@ -162,7 +170,7 @@ void HttpReader::next() {
 std::size_t HttpReader::parse(std::string_view bytes) {
   parsing_ = true;
   auto rest = bytes;
-  while (!stopped_ && !rest.empty()) {
+  while (!stopped_ && !paused_ && !rest.empty()) {
     started_ = true;
     const auto step = parser_->put(rest);
     rest.remove_prefix(step.used);
@@ -178,10 +186,19 @@ std::size_t HttpReader::parse(std::string_view bytes) {
     }
     if (step.has_head && !std::exchange(has_head_, true)) listener_.on_head(head_);
     stopped_ = step.done;
-    if (step.done || !step.body.empty()) listener_.on_body(step.body, step.done);
+    if (!paused_ && (step.done || !step.body.empty())) listener_.on_body(step.body, step.done);
   }
   parsing_ = false;
   return bytes.size() - rest.size();
+}
+
+void HttpReader::resume() {
+  paused_ = false;
+  if (stopped_) {
+    listener_.on_body({}, true);
+  } else if (!held_.empty()) {
+    parse_held();
+  }
 }
 
 void HttpReader::end_of_input() {

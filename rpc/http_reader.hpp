@@ -26,6 +26,8 @@ class HttpHead {
   // The first header of that name.
   std::optional<std::string_view> find(std::string_view name) const;
   std::string_view operator[](std::string_view name) const { return find(name).value_or(""); }
+  // All of that name, as one list.
+  std::string joined(std::string_view name) const;
   bool repeats(std::string_view name) const;
   // Whether Content-Type is this, whatever its parameters.
   bool has_type(std::string_view media_type) const;
@@ -74,6 +76,9 @@ class HttpReader {
   // Bytes that follow a whole message are held until next().
   void feed(std::string_view bytes);
   void next();
+  // From inside on_head(): holds the body back until resume().
+  void pause() { paused_ = true; }
+  void resume();
   // Ends a body that lasts as long as the connection.
   void end_of_input();
   // The next response has no body, as after CONNECT.
@@ -99,6 +104,7 @@ class HttpReader {
   bool has_head_ = false;
   bool stopped_ = false;
   bool parsing_ = false;
+  bool paused_ = false;
 };
 
 }  // namespace rpc

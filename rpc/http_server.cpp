@@ -66,8 +66,26 @@ void HttpConnection::on_head(const HttpHead& head) {
     refuse_and_close(503, "The gateway has as many connections as its limit on open files allows.");
     return;
   }
-  handler_->on_head(head);
-  if (!answered_ && same_ignoring_case(head["expect"], "100-continue")) {
+  hand_over_head();
+}
+
+void HttpConnection::postpone() {
+  is_postponed_ = true;
+  reader_.pause();
+  stream_.pause_reading();
+}
+
+void HttpConnection::retry_head() {
+  if (phase_ != Phase::reading) return;
+  is_postponed_ = false;
+  hand_over_head();
+  stream_.start_reading();
+  reader_.resume();
+}
+
+void HttpConnection::hand_over_head() {
+  handler_->on_head(request());
+  if (!answered_ && !is_postponed_ && same_ignoring_case(request()["expect"], "100-continue")) {
     stream_.out().append("HTTP/1.1 100 Continue\r\n\r\n");
   }
 }
@@ -153,8 +171,10 @@ void HttpConnection::respond_json(int status, std::string_view headers, protocol
 }
 
 void HttpConnection::respond_text(int status, std::string_view text, std::string_view headers) {
-  respond(status, std::string{headers} + "Content-Type: text/plain; charset=utf-8\r\n",
-          std::string{text} + '\n');
+  respond(
+      status,
+      std::string{headers} + "Content-Type: text/plain; charset=utf-8\r\nX-Content-Type-Options: nosniff\r\n",
+      std::string{text} + '\n');
 }
 
 void HttpConnection::open_events(std::string_view headers) {

@@ -38,6 +38,11 @@ class HttpConnection final : public boost::intrusive::list_base_hook<>,
 
   const HttpHead& request() const { return reader_.head(); }
 
+  // From inside on_head(): nothing more is read until the handler has been given the head again by
+  // retry_head().
+  void postpone();
+  void retry_head();
+
   void respond(int status, std::string_view headers = {}, std::string_view body = {});
   void respond_json(int status, std::string_view headers, protocol::Splice& body);
   void respond_text(int status, std::string_view text, std::string_view headers = {});
@@ -65,6 +70,7 @@ class HttpConnection final : public boost::intrusive::list_base_hook<>,
   void on_body(std::string_view piece, bool last) override;
   void on_malformed(int status, const std::string& reason) override;
   void on_timer();
+  void hand_over_head();
 
   protocol::Buffer& write_head(int status, std::string_view headers, std::string_view more_headers,
                                std::optional<std::size_t> length);
@@ -80,6 +86,7 @@ class HttpConnection final : public boost::intrusive::list_base_hook<>,
   std::unique_ptr<HttpHandler> handler_;
   bool is_surplus_;
   Phase phase_ = Phase::idle;
+  bool is_postponed_ = false;
   bool answered_ = false;
   bool streaming_ = false;
   bool chunked_ = false;

@@ -5,10 +5,13 @@
 // out together at its end.
 #pragma once
 
+#include <array>
 #include <memory>
+#include <span>
 #include <vector>
 
 #include "os/readiness.hpp"
+#include "protocol/buffer.hpp"
 #include "rpc/loop.hpp"
 
 namespace rpc {
@@ -32,8 +35,13 @@ class Poller {
   void soon(std::shared_ptr<Target> target);
   void keep(std::shared_ptr<void> object);
 
+  // What all streams read into. It is padded for simdjson.
+  std::span<char> read_buffer() { return {read_buffer_->data(), read_size}; }
+
  private:
   struct Waiter;
+  static constexpr std::size_t read_size = 256 * 1024;
+  using ReadBuffer = std::array<char, read_size + protocol::padding>;
 
   void wait();
   void request_end_of_turn();
@@ -42,6 +50,7 @@ class Poller {
   Loop& loop_;
   os::ReadinessSet set_;
   std::unique_ptr<Waiter> waiter_;
+  std::unique_ptr<ReadBuffer> read_buffer_ = std::make_unique_for_overwrite<ReadBuffer>();
   std::size_t members_ = 0;
   bool is_waiting_ = false;
   bool is_end_coming_ = false;

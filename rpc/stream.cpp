@@ -11,7 +11,6 @@ namespace {
 
 using Next = Transfer::Next;
 
-constexpr std::size_t read_size = 256 * 1024;
 constexpr std::size_t large_transfer = 32 * 1024;
 
 // A socket's own calls skip the file layer.
@@ -91,8 +90,8 @@ class Stream::State final : public Poller::Target, public std::enable_shared_fro
   }
 
   void read() {
-    static std::array<char, read_size + protocol::padding> shared;
-    const auto transfer = channel_.read(descriptor_.get(), {shared.data(), read_size});
+    const auto shared = loop_.poller().read_buffer();
+    const auto transfer = channel_.read(descriptor_.get(), shared);
     loop_.read_at = Clock::now();
     read_needs_ = transfer.next;
     if (transfer.count >= large_transfer) loop_.tidy_soon();

@@ -5,6 +5,7 @@
 #include <netinet/tcp.h>
 
 #include <boost/asio/io_context.hpp>
+#include <boost/asio/ip/network_v4.hpp>
 #include <boost/asio/ip/tcp.hpp>
 #include <list>
 
@@ -32,6 +33,26 @@ Lookup look_up(const Address& address) {
   return lookup;
 }
 
+Reach reach_of(const asio::ip::address& address) {
+  if (address.is_v6() && !address.to_v6().is_v4_mapped()) {
+    const auto v6 = address.to_v6();
+    if (v6.is_loopback() || v6.is_unspecified() || v6.is_link_local()) return Reach::this_machine;
+    return (v6.to_bytes()[0] & 0xFEU) == 0xFC || v6.is_site_local() ? Reach::private_network
+                                                                    : Reach::internet;
+  }
+  const auto v4 = address.is_v6() ? make_address_v4(asio::ip::v4_mapped, address.to_v6()) : address.to_v4();
+  const auto is_in = [&](const char* block) {
+    const auto network = asio::ip::make_network_v4(block);
+    return asio::ip::network_v4{v4, network.prefix_length()}.network() == network.network();
+  };
+  if (std::ranges::any_of(std::array{"127.0.0.0/8", "0.0.0.0/8", "169.254.0.0/16"}, is_in))
+    return Reach::this_machine;
+  return std::ranges::any_of(std::array{"10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "100.64.0.0/10"},
+                             is_in)
+             ? Reach::private_network
+             : Reach::internet;
+}
+
 // The kernel ends a connection whose peer has vanished, or has read nothing for a minute.
 os::Fd tuned(tcp::socket& socket) {
   const auto set = [&](int level, int option, int value) {
@@ -46,6 +67,13 @@ os::Fd tuned(tcp::socket& socket) {
 }
 
 }  // namespace
+
+Reach reach_of(const Address& address) {
+  auto nearest = Reach::internet;
+  for (const auto& endpoint : look_up(address).endpoints)
+    nearest = std::min(nearest, reach_of(endpoint.address()));
+  return nearest;
+}
 
 std::string CannotListen::explain() const {
   const auto holder =
@@ -99,7 +127,8 @@ Acceptor::~Acceptor() {
 
 class Dialer::State : public std::enable_shared_from_this<State> {
  public:
-  State(Loop& loop, Address address) : loop_{loop}, address_{std::move(address)} {}
+  State(Loop& loop, Address address, Reach least_reach)
+      : loop_{loop}, address_{std::move(address)}, least_reach_{least_reach} {}
 
   void dial(OnDialed on_dialed) {
     const auto attempt = attempts_.emplace(attempts_.end(), *this, std::move(on_dialed));
@@ -171,7 +200,11 @@ class Dialer::State : public std::enable_shared_from_this<State> {
     bool started = false;
   };
 
-  void on_looked_up(const Lookup& lookup) {
+  void on_looked_up(Lookup lookup) {
+    // A name may resolve to another address now than when it was judged.
+    std::erase_if(lookup.endpoints,
+                  [&](const tcp::endpoint& each) { return reach_of(each.address()) < least_reach_; });
+    if (!lookup.error && lookup.endpoints.empty()) lookup.error = asio::error::access_denied;
     const auto kept = shared_from_this();
     looking_up_ = false;
     known_ = lookup;
@@ -185,6 +218,7 @@ class Dialer::State : public std::enable_shared_from_this<State> {
 
   Loop& loop_;
   Address address_;
+  Reach least_reach_;
   std::list<Attempt> attempts_;
   Lookup known_;
   TimePoint known_until_;
@@ -192,7 +226,8 @@ class Dialer::State : public std::enable_shared_from_this<State> {
   Guard guard_;
 };
 
-Dialer::Dialer(Loop& loop, Address address) : state_{std::make_shared<State>(loop, std::move(address))} {}
+Dialer::Dialer(Loop& loop, Address address, Reach least_reach)
+    : state_{std::make_shared<State>(loop, std::move(address), least_reach)} {}
 Dialer::~Dialer() = default;
 
 void Dialer::dial(OnDialed on_dialed) { state_->dial(std::move(on_dialed)); }

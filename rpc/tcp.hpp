@@ -35,12 +35,15 @@ class Acceptor {
   Address address_;
 };
 
+// That of the nearest of its addresses. It blocks. A name that only a proxy can resolve is on the internet.
+Reach reach_of(const Address& address);
+
 // Connects to one host. Those who dial at the same time share one look-up of its name.
 class Dialer {
  public:
   using OnDialed = std::function<void(os::Fd socket, const std::string& error)>;
 
-  Dialer(Loop& loop, Address address);
+  Dialer(Loop& loop, Address address, Reach least_reach);
   ~Dialer();
 
   // The callback comes later, within half a minute, unless the dialer is gone by then.

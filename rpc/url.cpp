@@ -2,11 +2,14 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <boost/url/decode_view.hpp>
+#include <boost/url/encode.hpp>
 #include <boost/url/grammar/ci_string.hpp>
 #include <boost/url/ipv4_address.hpp>
 #include <boost/url/ipv6_address.hpp>
 #include <boost/url/parse.hpp>
+#include <boost/url/rfc/unreserved_chars.hpp>
 #include <boost/url/url.hpp>
 
 namespace rpc {
@@ -51,6 +54,27 @@ std::string percent_decoded(std::string_view text) {
     text.remove_prefix(is_escape ? 3 : 1);
   }
   return decoded;
+}
+
+std::string percent_encoded(std::string_view text) { return urls::encode(text, urls::unreserved_chars); }
+
+std::string to_query(const std::map<std::string, std::string>& parameters) {
+  std::string query;
+  for (const auto& [name, value] : parameters)
+    query += fmt::format("{}{}={}", query.empty() ? "" : "&", name, percent_encoded(value));
+  return query;
+}
+
+std::map<std::string, std::string> query_of(std::string_view url) {
+  std::map<std::string, std::string> parameters;
+  const auto parts = urls::parse_uri_reference(url);
+  if (!parts) return parameters;
+  for (const auto parameter : parts->encoded_params()) {
+    std::string value{parameter.value};
+    std::ranges::replace(value, '+', ' ');
+    parameters.emplace(percent_decoded(std::string_view{parameter.key}), percent_decoded(value));
+  }
+  return parameters;
 }
 
 std::optional<Address> Address::parse(std::string_view text) {

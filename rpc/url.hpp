@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -10,6 +11,15 @@ namespace rpc {
 
 // A percent sign that starts no escape stays as it is.
 std::string percent_decoded(std::string_view text);
+
+std::string percent_encoded(std::string_view text);
+
+// As a form or a query has them. Of a name that stands twice, the first counts.
+std::string to_query(const std::map<std::string, std::string>& parameters);
+std::map<std::string, std::string> query_of(std::string_view url);
+
+// How far away an address is. This machine includes its link, where cloud metadata lives.
+enum class Reach : std::uint8_t { this_machine, private_network, internet };
 
 struct Address {
   std::string host;  // in lower case; an IPv6 address has no brackets

@@ -2,6 +2,8 @@
 
 #include <csignal>
 
+#include "metrics/log.hpp"
+#include "upstream/credentials.hpp"
 #include "upstream/instance.hpp"
 
 namespace upstream {
@@ -49,6 +51,21 @@ bool Context::admit(Instance& instance) {
     if (unused != admitted_.end()) (*unused)->stop();
   }
   return !stopped_ && admitted_.size() < limits.instances && admitted_.insert(&instance).second;
+}
+
+void Context::watch_logins(Credentials& credentials) {
+  credentials_.insert(&credentials);
+  if (logins_) return;
+  logins_.emplace(
+      loop, std::chrono::milliseconds{10}, [this] { take_up_logins(); },
+      [](const std::string& error) {
+        logging::info("A new login is noticed only at a server's next try: {}", error);
+      });
+  logins_->watch({auth::logins_folder()});
+}
+
+void Context::take_up_logins() {
+  for (auto* credentials : credentials_) credentials->take_up();
 }
 
 void Context::stop_all() {

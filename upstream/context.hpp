@@ -8,11 +8,13 @@
 #include "config/config.hpp"
 #include "metrics/metrics.hpp"
 #include "os/keepers.hpp"
+#include "rpc/file_watch.hpp"
 #include "store/cache.hpp"
 #include "upstream/link.hpp"
 
 namespace upstream {
 
+class Credentials;
 class Instance;
 
 class Context {
@@ -31,16 +33,24 @@ class Context {
   // Stops every instance, and admits no more.
   void stop_all();
 
+  // One watch on the stored logins serves all servers.
+  void watch_logins(Credentials& credentials);
+  void unwatch_logins(Credentials& credentials) { credentials_.erase(&credentials); }
+  void take_up_logins();
+
   rpc::Loop& loop;
   metrics::Metrics& metrics;
   config::Limits limits;
-  std::string ancestors;  // for config::ancestors_variable
+  std::string ancestors;                                          // for config::ancestors_variable
+  std::function<std::string(const auth::Account&)> connect_link;  // where a user can log in, if anywhere
   os::Keepers keepers;
   store::Cache catalogues;
 
  private:
   void check_all_gone();
 
+  std::set<Credentials*> credentials_;
+  std::optional<rpc::FileWatch> logins_;
   std::list<std::unique_ptr<Link>> closing_;
   std::set<Instance*> admitted_;
   rpc::Task on_all_gone_;

@@ -96,8 +96,14 @@ void Instance::stop() {
   end_listing_wait();
 }
 
+void Instance::retry_now() {
+  if (failure_ && supervisor_.is_wanted() && state() != State::starting)
+    act(supervisor_.relaunch(rpc::Clock::now()));
+  if (lister_ && !is_listed_since_open_) lister_->refresh();
+}
+
 void Instance::restart_when_idle() {
-  if (state() == State::stopped) return;
+  if (!supervisor_.is_wanted()) return;
   if (dialect_ && calls_.has_sent_for_clients()) {
     if (!std::exchange(is_restarting_, true)) calls_.hold();
     return;

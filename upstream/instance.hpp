@@ -45,6 +45,8 @@ class Instance final : private Link::Listener, private Opening::Listener, privat
 
   void start();
   void stop();
+  // What it failed for may have been put right.
+  void retry_now();
   // New calls wait for the new child.
   void restart_when_idle();
 

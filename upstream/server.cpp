@@ -4,6 +4,7 @@
 
 #include "config/variables.hpp"
 #include "metrics/log.hpp"
+#include "upstream/credentials.hpp"
 #include "upstream/hosted.hpp"
 #include "upstream/instance.hpp"
 
@@ -18,11 +19,12 @@ constexpr std::string_view general_capabilities =
 
 }  // namespace
 
-Server::Server(Context& context, std::string name, config::Connection settings)
+Server::Server(Context& context, std::string name, config::Connection settings, std::string user)
     : context{context},
       name{std::move(name)},
       settings{std::move(settings)},
       metrics{context.metrics.server(this->name)},
+      user_{std::move(user)},
       general_offer_{std::make_shared<const protocol::Peer>(protocol::Json{general_capabilities},
                                                             protocol::Json{}, true)} {
   ++metrics.configured;
@@ -37,6 +39,8 @@ Server::Server(Context& context, std::string name, config::Connection settings)
   if (std::ranges::none_of(endpoint->headers, is_agent))
     headers += "User-Agent: mcp-gateway/" MCP_GATEWAY_VERSION "\r\n";
   http_.emplace(context.loop, endpoint->url, headers, endpoint->ca_file);
+  if (endpoint->oauth)
+    credentials_ = std::make_unique<Credentials>(*this, config::account_for(this->name, *endpoint, user_));
 }
 
 Server::~Server() { --metrics.configured; }
@@ -58,6 +62,7 @@ void Server::watch_files() {
 std::unique_ptr<Link> Server::connect(Link::Listener& listener) {
   if (const auto obstacle = config::obstacle(name, settings); !obstacle.empty())
     throw std::runtime_error{obstacle};
+  if (credentials_) credentials_->keep_fresh();
   if (!settings.endpoint) return make_stdio_link(*this, listener);
   return habits.needs_sse ? make_sse_link(*this, listener) : make_http_link(*this, listener);
 }
@@ -86,7 +91,8 @@ std::string Server::cache_key(const protocol::Peer* offer) const {
     if (offer != nullptr) add("folder", program->cwd.string());
   }
   if (const auto& endpoint = settings.endpoint) {
-    add(endpoint->url.origin(), endpoint->url.target);
+    add(endpoint->url.origin(), endpoint->url.target, user_,
+        endpoint->oauth ? name + endpoint->oauth->client_id : "");
     for (const auto& [header, value] : endpoint->headers) add("header", header, value);
   }
   if (offer != nullptr) add("offer", offer->offer(settings.roots, true), offer->offer(settings.roots, false));

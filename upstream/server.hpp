@@ -35,12 +35,15 @@ class Server : public std::enable_shared_from_this<Server> {
     bool needs_sse = false;
   };
 
-  Server(Context& context, std::string name, config::Connection settings);
+  // `user` is whose login it uses, where each user has their own.
+  Server(Context& context, std::string name, config::Connection settings, std::string user = {});
   ~Server();
 
   // Throws std::runtime_error, whose text says what prevents it.
   std::unique_ptr<Link> connect(Link::Listener& listener);
   rpc::HttpClient& http() { return *http_; }
+  // Null unless it may use OAuth.
+  Credentials* credentials() const { return credentials_.get(); }
   // Null unless the server has both a command and a URL.
   std::shared_ptr<HostedProgram> hosted_program();
   void end_hosted_program(const Failure& failure);
@@ -73,6 +76,8 @@ class Server : public std::enable_shared_from_this<Server> {
   ListingPtr& stock(const std::string& key);
 
   std::optional<rpc::HttpClient> http_;
+  std::string user_;
+  std::unique_ptr<Credentials> credentials_;
   std::optional<rpc::FileWatch> files_;
   std::weak_ptr<HostedProgram> hosted_program_;
   std::shared_ptr<const protocol::Peer> general_offer_;

@@ -57,6 +57,10 @@ class Supervisor {
   void health_confirmed(rpc::TimePoint now);
 
   State state() const { return state_; }
+  // It has not been told to stop.
+  bool is_wanted() const {
+    return state_ == State::starting || state_ == State::running || restart_at_ != rpc::never;
+  }
   rpc::TimePoint next_tick() const;
   // When the next launch is due, or `never`.
   rpc::TimePoint restart_at() const { return restart_at_; }

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <re2/re2.h>
 
+#include "upstream/credentials.hpp"
 #include "upstream/server.hpp"
 
 namespace upstream {
@@ -55,6 +56,8 @@ Trip::Trip(HttpLinkBase& link, CallId id)
 void Trip::start(rpc::HttpRequest request) {
   first_unreachable_ = rpc::never;
   refusal_body_.clear();
+  has_renewed_ = false;
+  if (const auto* credentials = link_.server_->credentials()) token_generation_ = credentials->generation();
   exchange_.start(std::move(request));
 }
 
@@ -68,6 +71,8 @@ void Trip::on_response(const rpc::HttpHead& head) {
   if (head.status >= 300) {
     body_ = Body::refusal;
     refusal_ = refusal_for(head, link_.server_->name);
+    if (head.status == 401 || head.status == 403)
+      challenge_ = std::make_unique<auth::Challenge>(auth::Challenge::from(head));
     return;
   }
   if (head.has_type("text/event-stream")) {
@@ -117,6 +122,12 @@ void Trip::on_body(std::string_view piece, bool last) {
 void Trip::end_refusal() {
   const protocol::OwnedMessage body{refusal_body_};
   auto& failure = *refusal_;
+  if (const auto challenge = std::exchange(challenge_, nullptr);
+      challenge && link_.server_->credentials() != nullptr && link_.listener_ != nullptr &&
+      (failure.http_status == 401 || challenge->lacks_scope)) {
+    renew_and_repeat(failure, *challenge);
+    return;
+  }
   failure.is_unrun = session != 0 && disowns_session(failure.http_status, body);
   if (body[Field::error].is_object()) {
     const bool names_request = body[Field::id].integer() == static_cast<std::int64_t>(id) ||
@@ -129,6 +140,25 @@ void Trip::end_refusal() {
     failure.text += ": " + describe_error(body);
   }
   end(failure);
+}
+
+// A request that was refused with 401 has not run, and goes again once.
+void Trip::renew_and_repeat(Failure failure, const auth::Challenge& challenge) {
+  auto& credentials = *link_.server_->credentials();
+  exchange_.stop();
+  refusal_body_.clear();
+  if (std::exchange(has_renewed_, true) && !challenge.lacks_scope) {
+    failure.text = "answered HTTP 401 to a fresh token. " + credentials.remedy();
+    end(failure);
+    return;
+  }
+  credentials.on_refused(token_generation_, challenge,
+                         [weak = std::weak_ptr{*place_}, failure](const std::string& error) mutable {
+                           const auto trip = weak.lock();
+                           if (!trip || trip->finished_) return;
+                           failure.text = fmt::format("answered HTTP {}: it {}", failure.http_status, error);
+                           error.empty() ? trip->exchange_.repeat() : trip->end(failure);
+                         });
 }
 
 void Trip::on_failed(const std::string& error, bool request_was_sent) {

@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 
+#include "auth/discovery.hpp"
 #include "rpc/events.hpp"
 #include "rpc/http_client.hpp"
 #include "upstream/hosted.hpp"
@@ -43,6 +44,7 @@ class Trip final : private rpc::HttpExchange::Listener, private rpc::EventReader
   void on_other_event(std::string_view type, std::string_view data) override;
 
   void end_refusal();
+  void renew_and_repeat(Failure failure, const auth::Challenge& challenge);
   void end(const std::optional<Failure>& failure);
 
   HttpLinkBase& link_;
@@ -53,6 +55,9 @@ class Trip final : private rpc::HttpExchange::Listener, private rpc::EventReader
   std::unique_ptr<rpc::Timer> timer_;
   std::optional<Failure> refusal_;
   std::string refusal_body_;
+  std::unique_ptr<auth::Challenge> challenge_;
+  std::uint64_t token_generation_ = 0;
+  bool has_renewed_ = false;
   rpc::TimePoint first_unreachable_ = rpc::never;
   Body body_ = Body::ignored;
   bool finished_ = false;
