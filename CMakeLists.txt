@@ -41,6 +41,8 @@ foreach(folder protocol os rpc metrics auth store config upstream gateway front 
   add_subdirectory(${folder})
 endforeach()
 
+add_subdirectory(packaging)
+
 if(MCP_GATEWAY_TESTS)
   add_subdirectory(tests)
 endif()

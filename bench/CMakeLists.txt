@@ -1,4 +1,4 @@
-# The benchmark's two programs. They share no code with the gateway, so that a fault in it cannot cancel out.
+# The echo server and the load generator share no code with the gateway, so that a fault in it cannot cancel out.
 
 add_library(bench-common STATIC common/stream.cpp)
 target_compile_features(bench-common PUBLIC cxx_std_20)
@@ -9,4 +9,6 @@ add_executable(bench-echo echo/main.cpp echo/server.cpp)
 add_executable(bench-load load/main.cpp load/client.cpp load/transport.cpp load/usage.cpp load/workload.cpp)
 target_link_libraries(bench-echo PRIVATE bench-common)
 target_link_libraries(bench-load PRIVATE bench-common)
-set_target_properties(bench-echo bench-load PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CMAKE_BINARY_DIR}")
+
+add_executable(bench-micro micro.cpp)
+target_link_libraries(bench-micro PRIVATE gateway)

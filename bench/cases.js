@@ -1,5 +1,6 @@
 // What is measured, beside what, and to which targets.
 import assert from "node:assert/strict";
+import { cachedList, knownToken, micro, withJsonServer } from "./extras.js";
 import { direct, gateway, gatewayConfig, nginx, npmGateway, socat } from "./relays.js";
 
 /**
@@ -135,6 +136,60 @@ function npmCase(modules) {
   };
 }
 
+/**
+ * What a feature adds to a small call on stdio, where there is least else.
+ * @param {Setup} setup @returns {Contender}
+ */
+const costOf = (setup) => async (rig, timing) => {
+  const without = await through(gateway, stdio, busy)(rig, timing);
+  const { cpuUs } = await through(gateway, setup, busy)(rig, timing);
+  return { cpuUs, moreUs: cpuUs - without.cpuUs };
+};
+
+const control = `[servers.bench.tools.echo]
+args.text.matches = "[^!]*"
+rate = "100000000/s"
+[profiles.p]
+allow = ["bench__*"]
+[audit]
+file = "audit.jsonl"`;
+
+/** @type {Case[]} */
+const featureCases = [
+  {
+    name: "a profile, an argument rule, a rate limit and audit",
+    contenders: { gateway: costOf({ ...stdio, more: control, options: ["--profile=p"] }) },
+    limits: { moreUs: 2 },
+  },
+  {
+    name: "tracing of every call",
+    contenders: {
+      gateway: (rig, timing) =>
+        withJsonServer(
+          () => ({}),
+          (url) => costOf({ ...stdio, more: `[tracing]\notlp_url = "${url}"` })(rig, timing),
+        ),
+    },
+  },
+];
+
+/** @type {Case[]} */
+const microCases = [
+  {
+    name: "metrics for one call",
+    contenders: { gateway: micro("metrics") },
+    limits: { stepUs: 0.2 },
+    rounds: 1,
+  },
+  { name: "a JWT that is known", contenders: { gateway: knownToken }, limits: { stepUs: 1 }, rounds: 1 },
+  {
+    name: "a search of 5,000 tools",
+    contenders: { gateway: micro("search") },
+    limits: { stepUs: 1000 },
+    rounds: 1,
+  },
+];
+
 /** @type {Case[]} */
 const restCases = [
   {
@@ -183,6 +238,12 @@ const startCases = [
     contenders: each({ direct, socat, gateway }, stdio, { "warm-up": 0, seconds: 0 }),
     limits: { startMs: 20 },
   },
+  {
+    name: "exec to tools/list, 20 npx servers, cached",
+    contenders: { gateway: cachedList },
+    limits: { startMs: 50 },
+    rounds: 1,
+  },
   commandCase(["tools"], { method: "tools/list" }, ({ tools }) => assert.equal(tools.length, 10)),
   commandCase(
     ["call", "bench__echo", '{"text":"hello"}'],
@@ -203,6 +264,8 @@ export function tables(npmModules) {
     { title: "stdio", columns, cases: stdioCases },
     { title: "HTTP", columns, cases: httpCases },
     { title: "Mixed", columns, cases: mixedCases },
+    { title: "Features", columns: ["cpuUs", "moreUs"], cases: featureCases },
+    { title: "Pieces", columns: ["stepUs"], cases: microCases },
     { title: "At rest", columns: ["residentMB", "wakeUps", "sessionKB"], cases: restCases },
     { title: "Start-up", columns: ["startMs", "wallMs"], cases: startCases },
   ];

@@ -10,6 +10,8 @@ import { freePort } from "./rig.js";
  * @property {"stdio" | "http"} back What the server speaks.
  * @property {string[]} [echo] Options of bench-echo.
  * @property {number} [servers] How many copies of it the gateway runs.
+ * @property {string} [more] More of the gateway's config.
+ * @property {string[]} [options] More of its command line.
  *
  * @typedef {(rig: Rig, setup: Setup) => Promise<string[]>} Relay Returns bench-load's options to reach it.
  */
@@ -114,12 +116,18 @@ export async function gatewayConfig(rig, setup) {
     await certificate(rig);
     tables.push(`[http]\ntls = { cert = "cert.pem", key = "key.pem" }`);
   }
-  return rig.file("gateway.toml", `${tables.join("\n\n")}\n`);
+  return rig.file("gateway.toml", `${[...tables, setup.more ?? ""].join("\n\n")}\n`);
 }
 
 /** @type {Relay} */
 export async function gateway(rig, setup) {
-  const command = ["mcp-gateway", "serve", "--config", await gatewayConfig(rig, setup)];
+  const command = [
+    "mcp-gateway",
+    "serve",
+    ...(setup.options ?? []),
+    "--config",
+    await gatewayConfig(rig, setup),
+  ];
   if (setup.front === "stdio") return ["--prefix=bench__", "--", ...command];
   const port = await freePort();
   const pid = await rig.serve([...command, "--http", `127.0.0.1:${port}`], port);

@@ -17,6 +17,8 @@ const headings = {
   sessionKB: "KB/session",
   startMs: "First reply ms",
   wallMs: "Exit ms",
+  moreUs: "More CPU µs/call",
+  stepUs: "µs",
 };
 
 /** @param {number} value */

@@ -5,6 +5,7 @@ import fs from "node:fs";
 import net from "node:net";
 import os from "node:os";
 import path from "node:path";
+import { createInterface } from "node:readline";
 import { text } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 
@@ -99,6 +100,19 @@ export class Rig {
     ]);
     if (code !== 0) throw new Error(`${command.join(" ")} ended with ${signal ?? `status ${code}`}`);
     return output ?? "";
+  }
+
+  /**
+   * Starts a command, and returns the first line of its answer to the input.
+   * @param {string[]} command @param {string} input
+   * @returns {Promise<string>}
+   */
+  async firstLine(command, input) {
+    const child = await this.#spawn(command, "pipe");
+    child.stdin?.write(input);
+    for await (const line of createInterface(/** @type {NodeJS.ReadableStream} */ (child.stdout)))
+      return line;
+    throw new Error(`${command[0]} did not answer`);
   }
 
   logTail() {
