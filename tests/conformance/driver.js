@@ -7,6 +7,7 @@ import assert from "node:assert/strict";
 import { Client } from "@modelcontextprotocol/client";
 import { StdioServerTransport } from "@modelcontextprotocol/server/stdio";
 
+import { browserProgram } from "../oauth/browser.js";
 import { gatewayCommand, Program } from "./processes.js";
 
 const [era, folder, url] = process.argv.slice(2);
@@ -65,15 +66,57 @@ const scripts = {
     await request("prompts/get", { name: prompts[0].name });
   },
 };
-assert.ok(Object.hasOwn(scripts, scenario), `driver.js has no script for the scenario ${scenario}`);
+const needsLogin = scenario.startsWith("auth/");
+assert.ok(
+  needsLogin || Object.hasOwn(scripts, scenario),
+  `driver.js has no script for the scenario ${scenario}`,
+);
 
-const gateway = new Program(...gatewayCommand(folder, { url }));
+// The suite expects this address. It is only a name here: nobody fetches it.
+const oauth = {
+  "oauth.client_metadata_url": "https://conformance-test.local/client-metadata.json",
+  "oauth.client_id": context.client_id,
+  "oauth.client_secret": context.client_secret,
+};
+const [program, serveArgs, options] = gatewayCommand(folder, { url, ...(needsLogin && oauth) });
+
+async function run(...args) {
+  const command = new Program(program, args, {
+    ...options,
+    env: { ...options.env, BROWSER: browserProgram },
+  });
+  const status = await command.exitStatus();
+  process.stderr.write(command.output);
+  assert.ok([0, 1].includes(status), `${args[0]} ended with ${status}`);
+  return command.output;
+}
+
+// What the gateway says is wrong, or nothing if a call works.
+async function complaint() {
+  const { tools } = await request("tools/list");
+  if (tools.length === 0) return run("doctor");
+  const result = await request("tools/call", { name: tools[0].name, arguments: {} });
+  return result.isError ? result.content[0].text : "";
+}
+
+// A user who does as the gateway says, a few times at most. The test knows which scenarios must get through.
+async function callAfterLogin() {
+  for (let logins = 0; ; logins++) {
+    const said = await complaint();
+    if (!said) return console.log("The call has worked.");
+    const [, name] = /Run: mcp-gateway login ([\w-]+)/.exec(said) ?? [];
+    if (!name || logins === 3) return console.log(`Giving up: ${said}`);
+    if (!(await run("login", name)).includes("Logged in")) return console.log("The login was refused.");
+  }
+}
+
+const gateway = new Program(program, serveArgs, options);
 try {
   // The client's own stdio transport hides the exit status, and probes the era with a second process.
   // This one is plain line framing over any two streams.
   await client.connect(new StdioServerTransport(gateway.child.stdout, gateway.child.stdin));
-  const { tools } = await request("tools/list");
-  await scripts[scenario](tools);
+  if (needsLogin) await callAfterLogin();
+  else await scripts[scenario]((await request("tools/list")).tools);
 } finally {
   await client.close();
   // Closing the transport pauses the stream, which has to be read to its end.

@@ -86,19 +86,20 @@ export async function inScratchFolder(test, work) {
 // Its config and state are in `folder`.
 export function gatewayCommand(folder, server, args = []) {
   // For strings, booleans and arrays of them, JSON is TOML.
-  const lines = Object.entries({ ...server, prefix: "", roots: true }).map(
-    ([key, value]) => `${key} = ${JSON.stringify(value)}\n`,
-  );
+  const lines = Object.entries({ ...server, prefix: "", roots: true })
+    .filter(([, value]) => value !== undefined)
+    .map(([key, value]) => `${key} = ${JSON.stringify(value)}\n`);
   const config = path.join(folder, "gateway.toml");
   // The suite leaves questions unanswered, and a drain would wait for the answers.
   writeFileSync(config, `http.drain = "100ms"\n[servers.conformance]\n${lines.join("")}`);
 
   const env = {
     ...process.env,
+    MCP_GATEWAY_CONFIG: config,
     XDG_STATE_HOME: folder,
     XDG_RUNTIME_DIR: mkdtempSync(path.join(folder, "run-")),
     no_proxy: "localhost,127.0.0.1",
     NO_PROXY: "localhost,127.0.0.1",
   };
-  return [gatewayProgram, ["serve", ...args, "--config", config], { cwd: folder, env }];
+  return [gatewayProgram, ["serve", ...args], { cwd: folder, env }];
 }
