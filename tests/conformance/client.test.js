@@ -17,7 +17,7 @@ const refusedLogins =
 
 function expectedEnd(scenario) {
   if (refusedLogins.test(scenario)) return /The login was refused|Giving up/;
-  return scenario === "auth/scope-retry-limit" ? /Giving up: .*needs more scope/ : /The call has worked/;
+  return scenario === "auth/scope-retry-limit" ? /needs more scope.*Giving up/s : /The call has worked/;
 }
 
 function driverOutput(folder) {

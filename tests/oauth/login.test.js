@@ -158,7 +158,8 @@ test("a server that needs a login holds up no other, and joins once it has one",
   const { scene, server } = await mocked(t);
   scene.configure({ servers: { s: server.entry, t: scene.child("t").entry } });
   const { client } = await scene.opened();
-  assert.deepEqual(await client.toolNames(), ["t__echo", "t__work"]);
+  assert.deepEqual(await client.toolNames(), ["s__login", "t__echo", "t__work"]);
+  assertMatches(await client.call("s__login"), { result: { isError: true, content: [{ text: advice }] } });
   assert.match(await whoami(client), advice);
   assertMatches(await scene.run(["status"]), { stdout: advice });
   assertMatches(await scene.run(["doctor", "s"]), { status: 1, stdout: advice });
@@ -166,6 +167,7 @@ test("a server that needs a login holds up no other, and joins once it has one",
   await scene.login();
   await client.awaits({ method: "notifications/tools/list_changed" });
   assert.equal(await whoami(client), "alice");
+  assert.deepEqual(await client.toolNames(), ["s__whoami", "t__echo", "t__work"]);
 });
 
 test("a call that needs more scope says so, and the next login asks for old and new", async (t) => {
@@ -186,16 +188,20 @@ test("when a provider registers no clients, doctor names the keys to fill in", a
   assertMatches(await scene.tryLogin(), { status: 1, stderr: keys });
 });
 
-for (const [era, which] of eras.flatMap((era) => [
-  [era, "first"],
-  [era, "next"],
-])) {
-  test(`a local ${era} client that takes links is offered the ${which} login`, async (t) => {
+const moments = ["before the first", "at a start after it has ended", "when it ends in mid-session"];
+
+for (const [era, moment] of eras.flatMap((era) => moments.map((moment) => [era, moment]))) {
+  test(`a local ${era} client that takes links is offered the login ${moment}`, async (t) => {
     const { scene, issuer } = await mocked(t);
-    if (which === "next") await scene.login();
-    issuer.accessTokens.clear();
-    issuer.refreshTokens.clear();
+    const endLogin = () => [issuer.accessTokens, issuer.refreshTokens].forEach((table) => table.clear());
+    if (moment !== moments[0]) await scene.login();
+    if (moment === moments[1]) endLogin();
     const { client } = await scene.opened(era, { elicitation: { url: {} } });
+    if (moment === moments[2]) {
+      assert.equal(await whoami(client), "alice");
+      endLogin();
+    }
+
     const { result, error } = await client.call("s__whoami");
     assertMatches(
       { result, error },

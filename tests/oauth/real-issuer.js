@@ -122,7 +122,10 @@ class RealIssuer {
       features: {
         devInteractions: { enabled: false },
         registration: { enabled: true },
-        revocation: { enabled: true },
+        revocation: {
+          enabled: true,
+          allowedPolicy: (_, client, token) => token.clientId === client.clientId,
+        },
         resourceIndicators: {
           enabled: true,
           getResourceServerInfo: (_, audience) => ({

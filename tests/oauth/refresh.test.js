@@ -90,6 +90,22 @@ test("a token endpoint that stays silent holds up only the calls that need it", 
   await eventually("calls work again", async () => (await whoami(client)) === "alice");
 });
 
+test("a gateway that stops in the middle of a refresh keeps the login", async (t) => {
+  const { scene, issuer, server, gateway, client } = await loggedIn(t, { entry: { timeout: "1s" } });
+  const release = Promise.withResolvers();
+  issuer.on["/token"] = () => release.promise;
+  issuer.accessTokens.clear();
+  await whoami(client);
+  server.requests.length = 0;
+  gateway.process.stdin.end();
+  await eventually("it takes leave of the server", () =>
+    server.requests.some(({ method }) => method === "DELETE"),
+  );
+  release.resolve(false);
+  assert.equal(await gateway.ended, 0);
+  assert.match((await scene.run(["call", "s__whoami"])).stdout, /alice/);
+});
+
 test("a refresh token that is refused is tried once, and the call says how to log in", async (t) => {
   const { scene, issuer, client } = await loggedIn(t);
   issuer.accessTokens.clear();

@@ -51,7 +51,8 @@ for (const era of eras) {
     const { issuer, server, alice, bob } = await shared(t, { era });
     await connect(alice);
     assert.equal(await whoami(alice), "alice");
-    assert.ok(!(await bob.toolNames()).includes("s__for_alice"));
+    assert.deepEqual(await bob.toolNames(), ["s__login"]);
+    assertMatches(await bob.call("s__login"), { result: { content: [{ text: /\/connect\/s\b/ }] } });
     await connect(bob);
     assert.deepEqual([await whoami(alice), await whoami(bob)], ["alice", "bob"]);
     assert.deepEqual((await alice.toolNames()).sort(), ["s__for_alice", "s__whoami"]);
