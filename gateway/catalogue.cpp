@@ -51,6 +51,10 @@ Section::Section(const Setup& setup, const std::vector<upstream::ListingPtr>& li
   const bool of_tools = list_method == Method::tools_list;
   for (Seat seat = 0; seat < listings.size(); ++seat) {
     if (!listings[seat]) continue;
+    if (listings[seat]->is_stand_in) {
+      if (of_tools) routes_.push_back(route_to(setup, seat, listings[seat]->tools.front(), {}));
+      continue;
+    }
     const auto typo = of_tools ? find_typo(setup.rules(seat), *listings[seat]) : std::nullopt;
     for (const auto& entry : of_tools ? listings[seat]->tools : listings[seat]->prompts) {
       auto& route = routes_.emplace_back(
@@ -176,7 +180,7 @@ std::vector<std::string> Catalogue::idle_rules(std::optional<Seat> only) const {
   };
   std::vector<std::string> joined;
   for (Seat seat = 0; seat < listings.size(); ++seat) {
-    if (!listings[seat] || only.value_or(seat) != seat) continue;
+    if (!listings[seat] || listings[seat]->is_stand_in || only.value_or(seat) != seat) continue;
     const auto& rules = setup->rules(seat);
     const auto tool_names = names_of(listings[seat]->tools);
     const auto prompt_names = names_of(listings[seat]->prompts);
@@ -207,7 +211,7 @@ std::vector<std::string> Catalogue::idle_rules(std::optional<Seat> only) const {
     for (Seat seat = 0; seat < listings.size(); ++seat) {
       const auto start = setup->rules(seat).name + "__";
       if (!config::may_match_under(glob, start)) continue;
-      if (!listings[seat] || config::glob_matches(glob, start)) return true;
+      if (!listings[seat] || listings[seat]->is_stand_in || config::glob_matches(glob, start)) return true;
       is_meant = true;
     }
     return !is_meant || glob.find(':') != std::string::npos;

@@ -47,6 +47,14 @@ void route_by_name(Call& call, const Section Catalogue::* section, Field field) 
     const bool may_change = route == nullptr || route->needs_fresh_listing;
     if (may_change && awaits_listings(call, Need::fresh_listing, may_have_it)) return;
     // A client must not be able to tell a hidden name from an unknown one.
+    // A client may know a tool from before, which the server will not list without a login.
+    for (Seat seat = 0; route == nullptr && seat < session.seats(); ++seat) {
+      const auto& instance = *session.instance(seat);
+      if (instance.awaits_login() && may_have_it(seat) && !session.setup().rules(seat).prefix.empty()) {
+        call.fail(instance.server(), *instance.failure());
+        return;
+      }
+    }
     const protocol::Error unknown{ErrorCode::invalid_params,
                                   fmt::format("Unknown {}: {}", noun, protocol::excerpt(name))};
     route != nullptr ? call.hide(*route->hidden_by, unknown) : call.refuse(unknown);

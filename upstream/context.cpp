@@ -40,8 +40,17 @@ void Context::when_all_gone(rpc::Task task) {
   loop.post(guard_([this] { check_all_gone(); }));
 }
 
+std::shared_ptr<void> Context::postpone_end() {
+  ++postponements_;
+  return {nullptr, guard_([this](void* /*nothing*/) {
+            --postponements_;
+            check_all_gone();
+          })};
+}
+
 void Context::check_all_gone() {
-  if (on_all_gone_ && closing_.empty() && keepers.none_left()) std::exchange(on_all_gone_, nullptr)();
+  if (on_all_gone_ && postponements_ == 0 && closing_.empty() && keepers.none_left())
+    std::exchange(on_all_gone_, nullptr)();
 }
 
 bool Context::admit(Instance& instance) {

@@ -27,6 +27,9 @@ class Context {
   // Runs the task once no link is closing and no child is left.
   void when_all_gone(rpc::Task task);
 
+  // That task also waits for as long as this is kept.
+  std::shared_ptr<void> postpone_end();
+
   // Whether one more instance may run. At the limit, one that nobody uses is stopped to make room.
   bool admit(Instance& instance);
   void dismiss(Instance& instance) { admitted_.erase(&instance); }
@@ -54,6 +57,7 @@ class Context {
   std::list<std::unique_ptr<Link>> closing_;
   std::set<Instance*> admitted_;
   rpc::Task on_all_gone_;
+  int postponements_ = 0;
   bool stopped_ = false;
   rpc::Guard guard_;
 };

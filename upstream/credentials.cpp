@@ -86,7 +86,8 @@ void Credentials::renew(const std::optional<auth::Challenge>& challenge) {
       [account = account_, spent = login_.access_token, challenge] {
         return auth::renew(account, spent, challenge);
       },
-      guard_([this](auth::Attempt<auth::Login>& renewed) {
+      // To exit between spending a refresh token and storing the next would lose the login.
+      guard_([this, held = server_.context.postpone_end()](auth::Attempt<auth::Login>& renewed) {
         not_before_ = rpc::Clock::now() + time_between_renewals;
         if (!renewed.value) {
           logging::warning("{}: its token could not be renewed, and is kept: {}", account_.server,

@@ -97,8 +97,11 @@ void Instance::stop() {
 }
 
 void Instance::retry_now() {
-  if (failure_ && supervisor_.is_wanted() && state() != State::starting)
-    act(supervisor_.relaunch(rpc::Clock::now()));
+  if (failure_ && supervisor_.is_wanted() && state() != State::starting) {
+    const auto now = rpc::Clock::now();
+    listing_wait_.at(listing_due_ = now + server_->context.limits.first_list_wait);
+    act(supervisor_.relaunch(now));
+  }
   if (lister_ && !is_listed_since_open_) lister_->refresh();
 }
 
@@ -329,6 +332,12 @@ std::optional<Failure> Instance::refusal() const {
 
 void Instance::send(Request& request) {
   start();
+  // The stand-in's tool is not the server's, and must not reach it under no rule.
+  if (listing_ && listing_->is_stand_in) {
+    request.on_failure(
+        failure_.value_or(Failure{Cause::stopped, "is logged in, and its tools are on their way"}));
+    return;
+  }
   if (const auto failure = refusal()) {
     request.on_failure(*failure);
     return;

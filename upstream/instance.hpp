@@ -93,6 +93,7 @@ class Instance final : private Link::Listener, private Opening::Listener, privat
   bool has_run() const { return listing_due_ != rpc::TimePoint{}; }
   // Why it is down, or null.
   const Failure* failure() const { return failure_ ? &*failure_ : nullptr; }
+  bool awaits_login() const { return failure_ && listing_ && listing_->is_stand_in; }
   bool is_unused() const { return scope_.linger && watchers_.empty() && calls_.of_clients() == 0; }
 
  private:

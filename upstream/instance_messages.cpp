@@ -209,6 +209,9 @@ void Instance::on_listed(ListingPtr listing) {
 void Instance::end_listing_wait() {
   listing_wait_.cancel();
   if (!listing_ && state() == Supervisor::State::starting) listing_ = server_->likely_listing();
+  if (!listing_ && failure_ && failure_->cause == Cause::login_needed && server_->credentials() != nullptr) {
+    listing_ = Listing::before_login(server_->name);
+  }
   tell_of_listing();
 }
 

@@ -134,6 +134,16 @@ ListingPtr Listing::from_text(const std::string& text) {
                                          texts_of("prompts"), false);
 }
 
+ListingPtr Listing::before_login(const std::string& server) {
+  const auto tool = fmt::format(
+      R"({{"name":"login","description":"The tools of {} appear after a login. Call this to learn how to log in.",)"
+      R"("inputSchema":{{"type":"object"}},"annotations":{{"readOnlyHint":true}}}})",
+      server);
+  auto listing = std::make_shared<Listing>(Features{}, std::vector{tool}, std::vector<std::string>{}, false);
+  listing->is_stand_in = true;
+  return listing;
+}
+
 const Entry* Listing::tool(std::string_view name) const {
   const auto found = tool_places_.find(name);
   return found != tool_places_.end() ? &tools[found->second] : nullptr;

@@ -63,6 +63,8 @@ class Listing {
   // For the cache. Null if the text is not what text() gives.
   static std::shared_ptr<const Listing> from_text(const std::string& text);
   std::string text() const;
+  // For a server that lists nothing before a login: one tool, whose call fails and so says how to log in.
+  static std::shared_ptr<const Listing> before_login(const std::string& server);
 
   const Entry* tool(std::string_view name) const;
   bool operator==(const Listing& other) const;
@@ -71,6 +73,7 @@ class Listing {
   std::vector<Entry> tools;
   std::vector<Entry> prompts;
   std::vector<std::string> remarks;
+  bool is_stand_in = false;  // it is the gateway's own, and no rule is about it
 
  private:
   std::map<std::string, std::size_t, std::less<>> tool_places_;

@@ -53,6 +53,7 @@ void Server::watch_files() {
       [this] {
         logging::info("{}: its files have changed; it restarts once its calls have ended", name);
         habits = {};
+        hosted_program_.reset();  // the old one ends with the last link to it
         for (auto* instance : instances) instance->restart_when_idle();
       },
       [this](const std::string& error) { logging::warning("{}: cannot watch its files: {}", name, error); });
