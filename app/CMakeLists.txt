@@ -1,2 +1,2 @@
-add_executable(mcp-gateway call.cpp check.cpp doctor.cpp lock.cpp main.cpp serve.cpp status.cpp token.cpp tools.cpp)
+add_executable(mcp-gateway call.cpp check.cpp doctor.cpp lock.cpp main.cpp moving.cpp serve.cpp status.cpp token.cpp tools.cpp)
 target_link_libraries(mcp-gateway PRIVATE front manage CLI11::CLI11)

@@ -19,8 +19,13 @@ struct Options {
   bool require_token = false;
   std::optional<std::string> profile;
   bool all = false;
-  std::string name;  // of the tool, the server or the client
+  std::string name;  // of the tool, the server, the client, the app or the action
   std::string arguments = "{}";
+
+  std::vector<std::string> files;
+  std::string scope = "user";
+  bool replace = false;
+  std::string url;
 };
 
 ExitStatus serve(const Options& options);
@@ -31,6 +36,10 @@ ExitStatus status(const Options& options);
 ExitStatus doctor(const Options& options);
 ExitStatus lock(const Options& options);
 ExitStatus token(const Options& options);
+ExitStatus import_servers(const Options& options);
+ExitStatus install(const Options& options);
+ExitStatus uninstall(const Options& options);
+ExitStatus service(const Options& options);
 
 inline config::Config load_config(const Options& options) {
   return config::load(config::locate(options.config));

@@ -2,6 +2,7 @@
 #include <CLI/CLI.hpp>
 
 #include "app/commands.hpp"
+#include "manage/apps.hpp"
 #include "manage/terminal.hpp"
 #include "metrics/log.hpp"
 #include "os/keeper.hpp"
@@ -19,7 +20,8 @@ int run(int argc, char** argv) {
   cli.add_option("--config", options.config,
                  "Default: $MCP_GATEWAY_CONFIG, or ~/.config/mcp-gateway/gateway.toml")
       ->type_name("FILE");
-  cli.add_option("--profile", options.profile, "Only what this profile admits; for serve, tools and call")
+  cli.add_option("--profile", options.profile,
+                 "Only what this profile admits; for serve, tools, call and install")
       ->type_name("NAME");
   cli.fallthrough()->require_subcommand(0, 1);
 
@@ -59,6 +61,25 @@ int run(int argc, char** argv) {
       report("token", token, "Make a bearer token for a new client, and add the client to the config");
   making->add_option("CLIENT", options.name, "The client's name")->required();
   making->add_flag("--dry-run", options.dry_run, "Show the change, and make none");
+
+  const auto change = [&](const char* name, auto* function, const char* description) {
+    auto* added = command(name, function, description);
+    added->add_flag("--dry-run", options.dry_run, "Show the change, and make none");
+    return added;
+  };
+  change("import", import_servers, "Add the servers in apps' configs to the config")
+      ->add_option("FILE", options.files, "An app's config; default: those of every app found");
+  auto* installing = change("install", install, "Add the gateway to an app, and carry over the app's guards");
+  for (auto* each : {installing, change("uninstall", uninstall, "Undo what install did to an app")})
+    each->add_option("APP", options.name, manage::app_names())->required();
+  installing->add_option("--scope", options.scope, "For this folder alone, or everywhere (the default)")
+      ->check(CLI::IsMember({"project", "user"}));
+  installing->add_flag("--replace", options.replace, "Remove the entries that the gateway now serves");
+  installing->add_option("--url", options.url, "Use the resident gateway there")->type_name("URL");
+  change("service", service, "Keep a gateway resident as a systemd user unit, guarded by a token")
+      ->add_option("ACTION", options.name)
+      ->check(CLI::IsMember({"install", "uninstall", "print"}))
+      ->required();
 
   try {
     cli.parse(argc, argv);

@@ -134,17 +134,11 @@ void check_keys_apply(const Table& table, const Connection& connection) {
   }
 }
 
-bool is_inside(const os::Path& folder, const os::Path& outer) {
-  std::error_code ignored;
-  const auto relative = folder.lexically_relative(std::filesystem::weakly_canonical(outer, ignored));
-  return !relative.empty() && *relative.begin() != "..";
-}
-
 bool belongs_here(Table& table, Variables& variables) {
   const auto projects = table.strings("projects");
   return !projects || std::ranges::any_of(*projects, [&](const std::string& project) {
-    return is_inside(variables.project(),
-                     variables.resolve(variables.expand(table, "projects", project, Secrecy::open)));
+    return os::is_inside(variables.project(),
+                         variables.resolve(variables.expand(table, "projects", project, Secrecy::open)));
   });
 }
 

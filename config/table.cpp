@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cmath>
 #include <numeric>
 #include <set>
 
@@ -30,21 +31,49 @@ std::size_t edit_distance(std::string_view left, std::string_view right) {
 bool has_nul(const toml::node& string) { return string.as_string()->get().find('\0') != std::string::npos; }
 
 // toml++'s own formatter would write 0.1 as 0.10000000000000001.
-std::string to_json(const toml::node& node) {
+// What JSON cannot hold becomes `misfit`.
+std::string to_json(const toml::node& node, const std::string& misfit = "misfit") {
   std::string items;
   if (const auto* table = node.as_table()) {
     for (const auto& [key, value] : *table)
-      protocol::add_item(items, protocol::quote(key.str()) + ':' + to_json(value));
+      protocol::add_item(items, protocol::quote(key.str()) + ':' + to_json(value, misfit));
     return '{' + items + '}';
   }
   if (const auto* array = node.as_array()) {
-    for (const auto& element : *array) protocol::add_item(items, to_json(element));
+    for (const auto& element : *array) protocol::add_item(items, to_json(element, misfit));
     return '[' + items + ']';
   }
   if (const auto* text = node.as_string()) return protocol::quote(text->get());
   if (const auto* integer = node.as_integer()) return fmt::to_string(integer->get());
-  if (const auto* number = node.as_floating_point()) return fmt::to_string(number->get());
-  return node.is_boolean() ? fmt::to_string(node.value_or(false)) : "date";
+  if (const auto* number = node.as_floating_point())
+    return std::isfinite(number->get()) ? fmt::to_string(number->get()) : misfit;
+  return node.is_boolean() ? fmt::to_string(node.value_or(false)) : misfit;
+}
+
+// toml++ counts lines, and code points within a line, from 1.
+std::size_t offset_of(std::string_view text, toml::source_position position) {
+  std::size_t at = text.starts_with("\xEF\xBB\xBF") ? 3 : 0;
+  for (auto line = position.line; line > 1; --line) at = std::min(text.find('\n', at), text.size() - 1) + 1;
+  for (auto column = position.column; column > 1 && at < text.size(); --column) {
+    for (++at; at < text.size() && (static_cast<unsigned char>(text[at]) & 0xC0U) == 0x80U;) ++at;
+  }
+  return at;
+}
+
+void add_statements(std::string_view text, const toml::table& table, const std::vector<std::string>& keys,
+                    std::vector<Statement>& statements) {
+  for (const auto& [key, node] : table) {
+    auto deeper = keys;
+    deeper.emplace_back(key.str());
+    const auto begin = offset_of(text, node.source().begin);
+    const auto* inner = node.as_table();
+    if (inner == nullptr || inner->is_inline()) {
+      statements.push_back({deeper, false, begin, offset_of(text, node.source().end)});
+      continue;
+    }
+    if (text.substr(begin).starts_with('[')) statements.push_back({deeper, true, begin, begin});
+    add_statements(text, *inner, deeper, statements);
+  }
 }
 
 }  // namespace
@@ -152,6 +181,14 @@ std::optional<std::string> Table::json(const std::string& key) {
   auto text = to_json(*node);
   if (!protocol::Json::parse('[' + text + ']')) fail(key, "holds a date, inf or nan, which JSON cannot");
   return text;
+}
+
+std::string Table::whole_as_json() const { return to_json(*state_->document, "null"); }
+
+std::vector<Statement> Table::statements(std::string_view parsed_text) const {
+  std::vector<Statement> found;
+  add_statements(parsed_text, *state_->document, {}, found);
+  return found;
 }
 
 std::optional<std::size_t> Table::position_in(const std::string& key,

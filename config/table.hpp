@@ -12,6 +12,14 @@
 
 namespace config {
 
+// A [header] or a key's value, and where it stands in the text. A header has only a beginning.
+struct Statement {
+  std::vector<std::string> keys;
+  bool is_header = false;
+  std::size_t begin = 0;
+  std::size_t end = 0;
+};
+
 // Every reader throws Error for a value of the wrong kind. Keys that were never asked for are unknown,
 // so the code that reads a table is also its schema.
 class Table {
@@ -28,6 +36,10 @@ class Table {
 
   // Any value, as JSON.
   std::optional<std::string> json(const std::string& key);
+
+  // These two are about the whole document, for those who edit it. A date reads as null.
+  std::string whole_as_json() const;
+  std::vector<Statement> statements(std::string_view parsed_text) const;
 
   // One of `names`, as the enumerator at the same position.
   template <class Enum>

@@ -1,2 +1,4 @@
-add_library(manage STATIC difference.cpp terminal.cpp trial.cpp)
+add_library(manage STATIC
+  apps.cpp clients.cpp difference.cpp document.cpp draft.cpp entries.cpp guards.cpp import.cpp install.cpp
+  record.cpp rulebook.cpp secrets.cpp servers.cpp service.cpp terminal.cpp toml_edit.cpp translate.cpp trial.cpp values.cpp)
 target_link_libraries(manage PUBLIC auth gateway)

@@ -39,6 +39,12 @@ Path runtime_folder() {
   return folder;
 }
 
+bool is_inside(const Path& folder, const Path& outer) {
+  std::error_code ignored;
+  const auto relative = folder.lexically_relative(fs::weakly_canonical(outer, ignored));
+  return !relative.empty() && *relative.begin() != "..";
+}
+
 void make_private_folders(const Path& folder) {
   if (folder.empty() || fs::is_directory(folder)) return;
   make_private_folders(folder.parent_path());

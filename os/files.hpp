@@ -19,6 +19,9 @@ Path state_folder();  // for what outlives a boot; not made here
 // apps pass on different parts of the environment and all of a user's gateways must meet in one place.
 Path runtime_folder();
 
+// Or is that folder itself. `folder` must hold no links.
+bool is_inside(const Path& folder, const Path& outer);
+
 // These throw std::system_error.
 std::string read_file(const Path& file);
 std::string read_to_end(const Fd& file);

@@ -1,6 +1,7 @@
 #include "os/spawn.hpp"
 
 #include <fcntl.h>
+#include <sys/wait.h>
 
 #include <boost/asio/io_context.hpp>
 #include <boost/process/v2/process.hpp>
@@ -94,5 +95,14 @@ pid_t spawn(const Command& command, const std::vector<int>& descriptors) {
   process.detach();  // the destructor would kill it
   return id;
 }
+
+bool run(const Command& command) {
+  const pid_t child = spawn(command, {STDIN_FILENO, STDERR_FILENO, STDERR_FILENO});
+  int status = 0;
+  checked(TEMP_FAILURE_RETRY(::waitpid(child, &status, 0)), "waitpid");
+  return status == 0;
+}
+
+Path own_program() { return std::filesystem::read_symlink("/proc/self/exe"); }
 
 }  // namespace os

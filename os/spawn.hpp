@@ -25,4 +25,9 @@ Path find_program(const std::string& name, const Environment& environment);
 // The caller reaps it, even one that failed to start. Throws std::system_error.
 pid_t spawn(const Command& command, const std::vector<int>& descriptors);
 
+// Runs it to its end with this process's stderr for all its output. Returns whether it succeeded.
+bool run(const Command& command);
+
+Path own_program();
+
 }  // namespace os

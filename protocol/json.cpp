@@ -87,6 +87,13 @@ Member find(const std::vector<Member>& members, std::string_view key) {
   return found == members.rend() ? Member{} : *found;
 }
 
+std::size_t line_of_error(std::string_view text) try {
+  std::ignore = nlohmann::json::parse(text);
+  return 1;
+} catch (const nlohmann::json::parse_error& error) {
+  return 1 + std::ranges::count(text.substr(0, error.byte - 1), '\n');
+}
+
 bool same_scalar(Json left, Json right) {
   std::string scratch;
   return left.is_string() ? right.is(left.string(scratch)) : left.text() == right.text();

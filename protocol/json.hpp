@@ -63,6 +63,9 @@ struct Member {
 // The last of that name, which is the one that most parsers keep.
 Member find(const std::vector<Member>& members, std::string_view key);
 
+// The line, from 1, on which a text stops being JSON.
+std::size_t line_of_error(std::string_view text);
+
 // Whether two ids or tokens name the same thing, however their strings are escaped.
 bool same_scalar(Json left, Json right);
 
