@@ -62,7 +62,7 @@ std::string without(std::string text, const std::vector<config::Statement>& stat
     const auto last = std::max(statement.begin + 1, statement.end) - 1;
     lines[begin] = std::min(text.find('\n', last), text.size() - 1) + 1;
   }
-  for (const auto [begin, end] : lines) text.erase(begin, end - begin);
+  for (const auto& [begin, end] : lines) text.erase(begin, end - begin);
   return text;
 }
 
