@@ -244,7 +244,8 @@ class Carrier {
         return !denied["serverName"] || denied["serverName"].is(alias.name);
       };
       if (std::ranges::any_of(settings["deniedMcpServers"].elements(), is_it) ||
-          (alias.name == alias.offer->server && has(strings_of(settings["mcp"]["excluded"]), alias.name))) {
+          ((alias.is_identical || alias.name == alias.offer->server) &&
+           has(strings_of(settings["mcp"]["excluded"]), alias.name))) {
         refuse(settings["mcp"] ? "mcp.excluded" : "deniedMcpServers",
                fmt::format("would not reach server \"{0}\" behind the gateway. Set "
                            "profiles.{1}.servers.{0}.enabled to false",

@@ -253,7 +253,9 @@ class Installer {
     if (url_ &&
         (mentions(settings, "${project}") || mentions(settings, R"(".")") || mentions(settings, R"("./)")))
       return "it works in the app's folder, which a resident gateway does not know";
-    std::string reason = "the gateway serves nothing identical here. Run `mcp-gateway import`";
+    std::string reason = url_ && !entry.project.empty()
+                             ? "a resident gateway serves no project's own servers"
+                             : "the gateway serves nothing identical here. Run `mcp-gateway import`";
     for (const auto& offer : move_.offers) {
       if (std::ranges::count(offer.entries, &entry) == 0 || !servers.covers(offer.server, entry)) continue;
       if (offer.trouble.empty()) return {};

@@ -155,7 +155,10 @@ class Translator {
       headers.set("Authorization", quote("Bearer ${" + name.string() + '}'));
     settings_.set("headers", headers.text_if_any());
     entry_.is_gateway = entry_.name == entry_name;
+    if (!headers["Authorization"] && !headers["authorization"]) read_login();
+  }
 
+  void read_login() {
     const auto login = take({"oauth", "auth"});
     Object oauth;
     if (const auto id = take(login, {"clientId", "client_id", "CLIENT_ID"}))
@@ -219,9 +222,10 @@ class Translator {
   }
 
   void read_duration(const char* ours, const char* theirs, double milliseconds) {
-    const auto count = take({theirs}).number().value_or(0) * milliseconds;
-    if (count >= 1 && count < 1e10)
-      settings_.set(ours, quote(config::to_text(config::Duration{std::llround(count)})));
+    const auto count = Json{text_of(source_[theirs])}.number().value_or(0) * milliseconds;
+    if (count < 1 || count > 1e10) return;
+    take({theirs});
+    settings_.set(ours, quote(config::to_text(config::Duration{std::llround(count)})));
   }
 
   void read_terms() {

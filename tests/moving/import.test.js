@@ -34,7 +34,7 @@ test("Codex's fields become headers, time-outs and a profile", async (t) => {
   home.write(
     ".codex/config.toml",
     `since = 2020-01-01\n[mcp_servers."my docs"]\nurl = "https://example.com/mcp"\nbearer_token_env_var = "T"
-tool_timeout_sec = 1.5\nenabled_tools = ["a", "b"]\ndisabled_tools = ["b"]\nrequired = true\n`,
+tool_timeout_sec = "1.5"\nenabled_tools = ["a", "b"]\ndisabled_tools = ["b"]\nrequired = true\n`,
   );
   assert.match(await home.does("import"), /"required" is not carried over/);
   assert.equal(

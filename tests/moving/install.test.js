@@ -38,7 +38,7 @@ test("the entry works from another folder with no environment, and lists from th
   const home = new Home(t);
   home.env.XDG_STATE_HOME = home.path("state");
   const server = home.child("s");
-  home.configure({ servers: { s: { command: "node", args: server.entry.args, start: "lazy" } } });
+  home.configure({ servers: { s: { command: "node", args: server.entry.args, cwd: "/", start: "lazy" } } });
   await home.does("install", "cursor");
   const { args, env } = home.json(cursor).mcpServers.gateway;
   home.env = {};
