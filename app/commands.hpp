@@ -20,6 +20,7 @@ struct Options {
   std::optional<std::string> profile;
   bool all = false;
   std::string name;  // of the tool, the server, the client, the app or the action
+  std::string client;
   std::string arguments = "{}";
 
   std::vector<std::string> files;
@@ -35,6 +36,8 @@ ExitStatus call(const Options& options);
 ExitStatus status(const Options& options);
 ExitStatus doctor(const Options& options);
 ExitStatus lock(const Options& options);
+ExitStatus login(const Options& options);
+ExitStatus logout(const Options& options);
 ExitStatus token(const Options& options);
 ExitStatus import_servers(const Options& options);
 ExitStatus install(const Options& options);

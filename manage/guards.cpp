@@ -33,7 +33,11 @@ Strings alternatives_of(const std::string& expression) {
   Strings parts(1);
   for (int depth = 0; const char letter : expression) {
     depth += letter == '(' ? 1 : letter == ')' ? -1 : 0;
-    letter == '|' && depth == 0 ? parts.push_back({}) : parts.back().push_back(letter);
+    if (letter == '|' && depth == 0) {
+      parts.emplace_back();
+    } else {
+      parts.back() += letter;
+    }
   }
   return parts;
 }

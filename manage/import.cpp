@@ -57,7 +57,7 @@ std::string objection_to(const Entry& entry) try {
   auto root = config::Table::parse(alone.text(), "");
   auto no_keys = config::Table::parse({}, "");
   config::Variables variables{no_keys, {}};
-  config::read_server(root, name, variables);
+  config::read_server(root, name, false, variables);
   return {};
 } catch (const config::Error& error) {
   const std::string text = error.what();
@@ -168,7 +168,7 @@ class Importer {
           auto pieces = pieces_of(secret.string());
           for (std::size_t at = 0; at < pieces.size(); at += 2) {
             if (!pieces[at].empty())
-              pieces[at] = store(server + '_' + label, replaced(pieces[at], "$${", "${"));
+              pieces[at] = store(fmt::format("{}_{}", server, label), replaced(pieces[at], "$${", "${"));
           }
           return fmt::to_string(fmt::join(pieces, ""));
         });
@@ -244,12 +244,12 @@ bool import_servers(const os::Path& config_file, const std::vector<std::string>&
   }
   for (const auto& app : apps()) gather([&] { return Record{app}.replaced_entries(); });
   // The first of several identical entries settles where their server runs, and whether it does.
-  std::ranges::stable_sort(entries, {}, [](const Entry& entry) {
-    return std::tuple{entry.is_replaced, !entry.enabled, !entry.project.empty()};
-  });
+  std::multimap<std::tuple<bool, bool, bool>, const Entry*> in_order;
+  for (const auto& entry : entries)
+    in_order.emplace(std::tuple{entry.is_replaced, !entry.enabled, !entry.project.empty()}, &entry);
 
   Importer importer{draft, config_file, entries};
-  for (const auto& entry : entries) importer.add(entry);
+  for (const auto& [rank, entry] : in_order) importer.add(*entry);
   importer.hide_other_variants();
   importer.keep_secrets();
   if (draft.changes().empty()) {

@@ -1,5 +1,6 @@
 #include "manage/servers.hpp"
 
+#include <fmt/format.h>
 #include <re2/re2.h>
 
 #include "config/env_file.hpp"
@@ -28,7 +29,7 @@ std::string Servers::identity(const Object& settings) const {
   auto text = protocol::canonical(Json{telling.text()});
   for (const auto& [name, value] : secrets) {
     const auto quoted = quote(replaced(value, "${", "$${"));
-    text = replaced(std::move(text), "${" + name + '}', quoted.substr(1, quoted.size() - 2));
+    text = replaced(text, fmt::format("${{{}}}", name), quoted.substr(1, quoted.size() - 2));
   }
   return text;
 }
@@ -40,8 +41,8 @@ Strings Servers::identical_to(const Entry& entry) const {
     if (identity(Object{table}) == wanted) names.push_back(name.string());
   }
   const auto stem = fit_name(entry.name);
-  std::ranges::stable_sort(names, {}, [&](const std::string& name) {
-    return std::tuple{!covers(name, entry), name != stem, stem_of(name) != stem};
+  std::ranges::sort(names, {}, [&](const std::string& name) {
+    return std::tuple{!covers(name, entry), name != stem, stem_of(name) != stem, name};
   });
   return names;
 }

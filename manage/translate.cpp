@@ -116,7 +116,7 @@ class Translator {
 
   // In gateway.toml a relative path would start at the config's folder.
   std::string path(Json value, const std::string& from) {
-    const auto text = string(value);
+    auto text = string(value);
     if (text.starts_with('/') || text.starts_with('~') || text.starts_with("${")) return text;
     return text == "." ? from : from + '/' + text.substr(text.starts_with("./") ? 2 : 0);
   }
@@ -198,7 +198,8 @@ class Translator {
       std::string name;
       std::string value;
       if (*word == "--header" && word + 1 != words.end() &&
-          RE2::FullMatch(*++word, header_line, &name, &value)) {
+          RE2::FullMatch(word[1], header_line, &name, &value)) {
+        ++word;
         value = replaced(value, "$${", "${");
         for (const auto& [key, content] : settings_["env"].members()) {
           const auto reference = "${" + key.string() + '}';

@@ -112,6 +112,18 @@ test("secrets reach the server through an owner-only file, and are never shown",
   assert.match(await home.does("import"), /Nothing changes/);
 });
 
+test("OAuth settings are carried over, with the client's secret in the env file", async (t) => {
+  const home = new Home(t);
+  const oauth = { clientId: "me", clientSecret: "hush", scopes: "a b", callbackPort: 8080, audience: "x" };
+  home.save(".claude.json", { mcpServers: { s: { url: "https://example.com/mcp", oauth } } });
+  assert.match(await home.does("import"), /"oauth.audience" is not carried over/);
+  assert.equal(
+    home.text("gateway.toml").split("\n").at(-2),
+    'oauth = { client_id = "me", client_secret = "${S_CLIENT_SECRET}", scopes = ["a", "b"], callback_port = 8080 }',
+  );
+  assert.equal(home.text("secrets.env"), 'S_CLIENT_SECRET="hush"\n');
+});
+
 test("an mcp-remote wrapper becomes a url, unless it has options that a url cannot take", async (t) => {
   const home = new Home(t);
   const args = ["-y", "mcp-remote@latest", "https://example.com/sse", "--header", "X-Team:${TEAM}"];
