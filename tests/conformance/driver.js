@@ -95,8 +95,10 @@ async function run(...args) {
 async function complaint() {
   const { tools } = await request("tools/list");
   if (tools.length === 0) return run("doctor");
-  const result = await request("tools/call", { name: tools[0].name, arguments: {} });
-  return result.isError ? result.content[0].text : "";
+  return request("tools/call", { name: tools[0].name, arguments: {} }).then(
+    (result) => (result.isError ? result.content[0].text : ""),
+    (error) => error.message,
+  );
 }
 
 // A user who does as the gateway says, a few times at most. The test knows which scenarios must get through.
