@@ -49,7 +49,8 @@ rpc::Fetched post_as_client(const Courier& courier, const std::string& endpoint,
                       rpc::to_query(without_empty(std::move(form))), headers);
 }
 
-std::string request_tokens(const Courier& courier, const Login& login, Parameters form) {
+std::string request_tokens(const Courier& courier, const Login& login, Parameters form,
+                           bool is_own_client = false) {
   form["resource"] = login.resource;
   const auto answer = post_as_client(courier, login.token_endpoint, login, form);
   const auto json = Json::parse(answer.body);
@@ -61,7 +62,9 @@ std::string request_tokens(const Courier& courier, const Login& login, Parameter
   const auto error = json["error"].string().substr(0, 40);
   const auto text = fmt::format("the token endpoint answered HTTP {}{}{}", answer.head.status,
                                 error.empty() ? "" : ", ", error);
-  if (answer.head.status < 500 && (error == "invalid_grant" || error == "bad_refresh_token"))
+  // A client that registered itself and has been forgotten can only register anew, which a login does.
+  const bool is_forgotten = error == "invalid_client" && is_own_client;
+  if (answer.head.status < 500 && (error == "invalid_grant" || error == "bad_refresh_token" || is_forgotten))
     throw Rejected{text};
   throw std::runtime_error{text};
 }
@@ -249,7 +252,8 @@ Login renew(const Account& account, const std::string& spent, const std::optiona
       login.client_secret = settings.client_secret;  // it may have been rotated
     try {
       take_tokens(request_tokens(courier, login,
-                                 {{"grant_type", "refresh_token"}, {"refresh_token", login.refresh_token}}),
+                                 {{"grant_type", "refresh_token"}, {"refresh_token", login.refresh_token}},
+                                 login.client_id != settings.client_id),
                   login);
     } catch (const Rejected&) {
       login.access_token = login.refresh_token = "";

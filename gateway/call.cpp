@@ -1,5 +1,7 @@
 #include "gateway/call.hpp"
 
+#include <boost/algorithm/string/replace.hpp>
+
 #include "gateway/gateway.hpp"
 #include "gateway/session.hpp"
 #include "upstream/credentials.hpp"
@@ -95,6 +97,17 @@ void Call::on_reply(const Message& reply) {
   if (reply.kind() == protocol::Kind::result && !reply[Field::result].is_object()) {
     on_failure({Cause::bad_reply, "sent a result that is not an object"});
     return;
+  }
+  // An error may quote the request's headers, and a login that clients share is none of theirs.
+  const auto* credentials = instance_->server().credentials();
+  if (credentials != nullptr && outcome_of(reply) != Outcome::ok && !credentials->token().empty() &&
+      reply.text().find(credentials->token()) != std::string_view::npos) {
+    const protocol::OwnedMessage hidden{
+        boost::replace_all_copy(std::string{reply.text()}, credentials->token(), "***")};
+    if (hidden.flaw() == protocol::Flaw::none) {
+      finish(hidden);
+      return;
+    }
   }
   protocol::Splice text{reply};
   show_links(reply, text);

@@ -58,6 +58,7 @@ void Credentials::keep_fresh() {
 
 void Credentials::on_refused(std::uint64_t generation, const auth::Challenge& challenge, OnRenewed then) {
   auto& loop = server_.context.loop;
+  if (!is_renewing_) take_up();  // a login may have ended a moment ago
   if (challenge.lacks_scope) {
     // The answer waits for this, so that a login which follows it asks for the scope.
     auth::attempt(
@@ -129,6 +130,7 @@ void Credentials::offer_login(auth::BrowserLogin::OnUrl on_url) {
         server_.context.loop, account_, tell, [this, tell](const std::string& error) {
           if (!error.empty()) logging::warning("{}: the login has failed: {}", account_.server, error);
           server_.context.loop.retire(std::move(browser_login_));
+          take_up();
           tell({});
         });
   } catch (const rpc::CannotListen&) {

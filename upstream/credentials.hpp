@@ -17,6 +17,7 @@ class Credentials {
   ~Credentials();
 
   const auth::Account& account() const { return account_; }
+  const std::string& token() const { return login_.access_token; }
   // It changes whenever the token does.
   std::uint64_t generation() const { return generation_; }
 
