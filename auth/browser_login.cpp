@@ -65,6 +65,7 @@ void BrowserLogin::finish(const std::string& error) {
   deadline_.cancel();
   guard_.renew();
   authorization_.reset();
+  if (error.empty() && on_stored) on_stored();
   if (browser_ != nullptr) {
     std::exchange(browser_, nullptr)
         ->respond_text(error.empty() ? 200 : 400,

@@ -15,6 +15,9 @@ class BrowserLogin {
   // It gives up after ten minutes. Throws rpc::CannotListen.
   BrowserLogin(rpc::Loop& loop, Account account, OnUrl on_url, OnDone on_done);
 
+  // Runs once the login is stored, before the browser hears of it.
+  rpc::Task on_stored;
+
   // Takes the address that the browser was sent to, for when that was on another machine. Returns false
   // if it is no reply to this login.
   bool take_reply(std::string_view address);

@@ -56,7 +56,8 @@ os::Environment parse_env_file(std::string_view text, const std::string& file_na
   for (std::string_view rest = whole; !rest.empty();) {
     const auto from_line = rest;
     const auto error = [&](std::string_view complaint) {
-      const auto number = std::count(std::as_const(whole).data(), from_line.data(), '\n') + 1;
+      const auto number =
+          std::ranges::count(std::string_view{whole}.substr(0, whole.size() - from_line.size()), '\n') + 1;
       return Error{fmt::format("{}:{}: {}", file_name, number, complaint)};
     };
     const auto line = take_line(rest);

@@ -230,7 +230,7 @@ class HttpRequest final : public rpc::HttpHandler, private rpc::MessageSink {
       connection_.respond(200, headers_);
     } else if (!accepts_.events) {
       refuse(406, "Accept must allow text/event-stream.");
-    } else if (!(outlet_ = session->stream_for(head["last-event-id"], connection_, headers_))) {
+    } else if (outlet_ = session->stream_for(head["last-event-id"], connection_, headers_); !outlet_) {
       refuse(410, "That stream has ended, and nothing more of it is kept.");
     } else {
       end_with_token();

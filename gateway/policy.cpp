@@ -35,7 +35,8 @@ Verdict profile_hides(const Profile& profile, const std::string& server, const u
 Verdict profiles_hide(const Setup& setup, Seat seat, const upstream::Entry& entry, bool is_tool) {
   Verdict verdict;
   for (const auto* profile : setup.profiles) {
-    if (!(verdict = profile_hides(*profile, setup.rules(seat).name, entry, is_tool))) break;
+    verdict = profile_hides(*profile, setup.rules(seat).name, entry, is_tool);
+    if (!verdict) break;
   }
   return verdict;
 }

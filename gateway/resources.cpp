@@ -60,7 +60,7 @@ std::string merge(Session& session, Method method, const std::vector<Gathered>& 
 
 // Reads every server's lists, since the client has named a URI that it did not get from them here.
 void look_then_route(Call& call) {
-  const auto look = [&call](Method method, rpc::Task then) {
+  const auto look = [&call](Method method, const rpc::Task& then) {
     gather(call, method, seats_with_resources(call.session()),
            [&call, method, then](const std::vector<Gathered>& lists) {
              merge(call.session(), method, lists);

@@ -50,8 +50,9 @@ void route_by_name(Call& call, const Section Catalogue::* section, Field field) 
     // A client may know a tool from before, which the server will not list without a login.
     for (Seat seat = 0; route == nullptr && seat < session.seats(); ++seat) {
       const auto& instance = *session.instance(seat);
-      if (instance.awaits_login() && may_have_it(seat) && !session.setup().rules(seat).prefix.empty()) {
-        call.fail(instance.server(), *instance.failure());
+      if (instance.awaited_login() != nullptr && may_have_it(seat) &&
+          !session.setup().rules(seat).prefix.empty()) {
+        call.fail(instance.server(), *instance.awaited_login());
         return;
       }
     }

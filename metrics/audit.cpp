@@ -94,7 +94,8 @@ class Audit::Writer {
   bool is_abandoned_ = false;
 };
 
-Audit::Audit(os::Path file, std::string run) : run_{std::move(run)}, writer_{std::make_shared<Writer>(file)} {
+Audit::Audit(const os::Path& file, std::string run)
+    : run_{std::move(run)}, writer_{std::make_shared<Writer>(file)} {
   begin_line();
   line_ += fmt::format(R"("event":"start","version":{},"gateway":"{}")", format_version, MCP_GATEWAY_VERSION);
   end_line();

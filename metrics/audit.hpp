@@ -31,7 +31,7 @@ class Audit {
   };
 
   // An empty file is stderr. `run` tells apart the gateways that share the file.
-  Audit(os::Path file, std::string run);
+  Audit(const os::Path& file, std::string run);
   // Writes the stop record, and waits up to two seconds for the rest.
   ~Audit();
 

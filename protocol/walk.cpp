@@ -75,7 +75,7 @@ class Walk {
     const auto whole = value(root, {message_ != nullptr ? Field::root : Field::none});
     if (whole.empty()) return too_deep_ ? Flaw::too_deep : Flaw::not_json;
     if (next_token() != text_.end()) return Flaw::not_json;
-    if (message_ != nullptr) note(Field::root, whole.data(), whole);
+    if (message_ != nullptr) note(Field::root, whole.begin(), whole);
     return ambiguous_ ? Flaw::ambiguous : Flaw::none;
   }
 
@@ -90,9 +90,9 @@ class Walk {
   std::string_view value(ondemand::value& value, Place place) {
     const std::string_view token = value.raw_json_token();
     if (token.empty() || token.data() >= text_.end()) return {};
-    if (token[0] == '{' || token[0] == '[') return container(value, token.data(), place);
+    if (token[0] == '{' || token[0] == '[') return container(value, token.begin(), place);
 
-    const std::string_view scalar{token.data(), before_space(token.end())};
+    const std::string_view scalar{token.begin(), before_space(token.end())};
     if (token[0] != '"') return tokens::valid_atom(scalar) ? scalar : std::string_view{};
     // Left unconsumed, a string before a stray colon would be skipped as a key.
     const bool valid = value.get_raw_json_string().error() == simdjson::SUCCESS && valid_escapes(scalar);
@@ -111,7 +111,7 @@ class Walk {
     for (auto each : object) {
       if (each.error() != simdjson::SUCCESS) return false;
       auto& member = each.value_unsafe();
-      const char* colon = before_space(member.value().raw_json_token().data()) - 1;
+      const char* colon = before_space(member.value().raw_json_token().begin()) - 1;
       const std::string_view key{member.key().raw() - 1, before_space(colon)};
       if (!valid_escapes(key)) return false;
 
@@ -119,7 +119,7 @@ class Walk {
       const bool leads_to_link = place.has_links && (key == "\"resource\"" || key == "\"content\"");
       const auto text = value(member.value(), {field, holds_links(field) || leads_to_link, place.depth});
       if (text.empty()) return false;
-      if (field != Field::none) note(field, key.data(), text);
+      if (field != Field::none) note(field, key.begin(), text);
       if (place.has_links && key == "\"uri\"" && text[0] == '"') message_->links_.push_back(span_of(text));
       if (children_ != nullptr && place.depth == 1) children_->push_back({Json{key}, Json{text}});
     }

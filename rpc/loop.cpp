@@ -57,7 +57,7 @@ Loop::Loop() : state_{std::make_unique<State>()} {
   });
 }
 
-Loop::~Loop() {
+Loop::~Loop() {  // NOLINT(bugprone-exception-escape): Asio throws only if the system is failing
   // Long enough for a file to be written, and not for a name server that does not answer.
   auto& mailbox = *state_->mailbox;
   std::unique_lock lock{mailbox.mutex};
@@ -138,7 +138,7 @@ struct Timer::State {
 Timer::Timer(Loop& loop, Task task)
     : state_{std::make_shared<State>(State{this, std::move(task), asio::steady_timer{loop.context()}})} {}
 
-Timer::~Timer() {
+Timer::~Timer() {  // NOLINT(bugprone-exception-escape): cancelling cannot fail
   state_->owner = nullptr;
   if (state_->armed != never) state_->timer.cancel();
 }

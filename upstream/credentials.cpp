@@ -130,9 +130,9 @@ void Credentials::offer_login(auth::BrowserLogin::OnUrl on_url) {
         server_.context.loop, account_, tell, [this, tell](const std::string& error) {
           if (!error.empty()) logging::warning("{}: the login has failed: {}", account_.server, error);
           server_.context.loop.retire(std::move(browser_login_));
-          take_up();
           tell({});
         });
+    browser_login_->on_stored = [this] { take_up(); };
   } catch (const rpc::CannotListen&) {
     tell({});
   }

@@ -97,12 +97,15 @@ void Instance::stop() {
 }
 
 void Instance::retry_now() {
-  if (failure_ && supervisor_.is_wanted() && state() != State::starting) {
-    const auto now = rpc::Clock::now();
-    listing_wait_.at(listing_due_ = now + server_->context.limits.first_list_wait);
+  login_failure_.reset();
+  const auto now = rpc::Clock::now();
+  if (!supervisor_.is_wanted() || (!failure_ && is_listed_since_open_)) return;
+  listing_wait_.at(listing_due_ = now + server_->context.limits.first_list_wait);
+  if (lister_) {
+    lister_->refresh();
+  } else if (state() != State::starting) {
     act(supervisor_.relaunch(now));
   }
-  if (lister_ && !is_listed_since_open_) lister_->refresh();
 }
 
 void Instance::restart_when_idle() {
@@ -223,6 +226,7 @@ void Instance::lose(const Failure& observed) {
                  fmt::format("{}: {}. Trying again in {}", server_->name, failure.text,
                              config::to_text(supervisor_.restart_at() - now)));
   set_failure(failure);
+  if (failure.cause == Cause::login_needed) login_failure_ = failure;
   server_->metrics.last_error = logging::without_secrets(failure.text);
   resources_missed_ = resources_missed_ || was == State::running;
   act(action);
@@ -252,6 +256,7 @@ void Instance::on_session_lost() {
 }
 
 void Instance::on_failed(CallId id, const Failure& failure) {
+  if (failure.cause == Cause::login_needed) login_failure_ = failure;
   calls_.on_failed(id, failure);
   if (failure.cause != Cause::unreachable && failure.cause != Cause::http_error) return;
   if (calls_.find(health_check_) == nullptr && id != health_check_) supervisor_.doubt(rpc::Clock::now());
@@ -334,8 +339,8 @@ void Instance::send(Request& request) {
   start();
   // The stand-in's tool is not the server's, and must not reach it under no rule.
   if (listing_ && listing_->is_stand_in) {
-    request.on_failure(
-        failure_.value_or(Failure{Cause::stopped, "is logged in, and its tools are on their way"}));
+    const Failure coming{Cause::stopped, "is logged in, and its tools are on their way"};
+    request.on_failure(login_failure_.value_or(failure_.value_or(coming)));
     return;
   }
   if (const auto failure = refusal()) {

@@ -93,7 +93,10 @@ class Instance final : private Link::Listener, private Opening::Listener, privat
   bool has_run() const { return listing_due_ != rpc::TimePoint{}; }
   // Why it is down, or null.
   const Failure* failure() const { return failure_ ? &*failure_ : nullptr; }
-  bool awaits_login() const { return failure_ && listing_ && listing_->is_stand_in; }
+  // Why it has no tools of its own to list yet, if that is for want of a login.
+  const Failure* awaited_login() const {
+    return login_failure_ && listing_ && listing_->is_stand_in ? &*login_failure_ : nullptr;
+  }
   bool is_unused() const { return scope_.linger && watchers_.empty() && calls_.of_clients() == 0; }
 
  private:
@@ -145,6 +148,7 @@ class Instance final : private Link::Listener, private Opening::Listener, privat
   Features features_;
   ListingPtr listing_;
   std::optional<Failure> failure_;
+  std::optional<Failure> login_failure_;  // of its latest request, until a new token comes
   std::unordered_map<std::string, CallId> tasks_;
 
   Calls calls_;

@@ -174,6 +174,7 @@ void Instance::note_task(const std::string& id, CallId call) {
   });
   if (tasks_.size() < 2 * most_tasks) return;
   std::vector<CallId> calls;
+  calls.reserve(tasks_.size());
   for (const auto& [task, holder] : tasks_) calls.push_back(holder);
   std::ranges::nth_element(calls, calls.begin() + most_tasks);
   std::erase_if(tasks_, [&](const auto& task) { return task.second < calls[most_tasks]; });
@@ -209,7 +210,7 @@ void Instance::on_listed(ListingPtr listing) {
 void Instance::end_listing_wait() {
   listing_wait_.cancel();
   if (!listing_ && state() == Supervisor::State::starting) listing_ = server_->likely_listing();
-  if (!listing_ && failure_ && failure_->cause == Cause::login_needed && server_->credentials() != nullptr) {
+  if (!listing_ && login_failure_ && server_->credentials() != nullptr) {
     listing_ = Listing::before_login(server_->name);
   }
   tell_of_listing();
@@ -220,7 +221,9 @@ void Instance::tell_of_listing() {
 }
 
 const ListingPtr& Instance::known_listing() {
-  if (!listing_ && wishes_.offer && (listing_ = server_->stock_listing(*wishes_.offer))) tell_of_listing();
+  if (listing_ || !wishes_.offer) return listing_;
+  listing_ = server_->stock_listing(*wishes_.offer);
+  if (listing_) tell_of_listing();
   return listing_;
 }
 

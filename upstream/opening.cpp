@@ -123,17 +123,16 @@ void Opening::on_initialize_answer(const Answer& answer) {
                              : Failure{Cause::start_failed,
                                        fmt::format("speaks MCP {:.40}, which is not known here", version)};
   const auto status = refusal_->http_status;
-  if (is_inconclusive(*refusal_) || server_.habits.needs_sse) {
-    fail(*refusal_);
-  } else if (discovered_) {
+  const bool is_final = is_inconclusive(*refusal_) || server_.habits.needs_sse;
+  if (!is_final && discovered_) {
     open_stateless();
-  } else if (probe_ == Step::not_tried) {
+  } else if (!is_final && probe_ == Step::not_tried) {
     probe();
-  } else if (status == 400 || status == 404 || status == 405) {
+  } else if (!is_final && (status == 400 || status == 404 || status == 405)) {
     stop();
     server_.habits.needs_sse = true;
     listener_.on_relaunch_needed();
-  } else if (probe_ == Step::over) {
+  } else if (is_final || probe_ == Step::over) {
     fail(*refusal_);
   }
 }
