@@ -7,6 +7,7 @@
 #include "metrics/log.hpp"
 #include "os/keeper.hpp"
 #include "os/orders.hpp"
+#include "rpc/crypto.hpp"
 
 namespace app {
 namespace {
@@ -103,6 +104,7 @@ int run(int argc, char** argv) {
 int main(int argc, char** argv) try {
   if (argc == 1 && argv[0] == os::keeper_name) return os::run_keeper();
   os::prepare_process();
+  rpc::prepare_crypto();
   const int status = app::run(argc, argv);
   logging::flush();
   return status;

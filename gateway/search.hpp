@@ -1,6 +1,7 @@
 // Finds tools by words: BM25 over their names, descriptions and parameters.
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 #include <unordered_map>

@@ -1,6 +1,7 @@
 // What the commands print.
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>

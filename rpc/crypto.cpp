@@ -21,6 +21,8 @@ void require(bool done) {
 
 }  // namespace
 
+void prepare_crypto() { require(OPENSSL_init_crypto(OPENSSL_INIT_NO_ATEXIT, nullptr) == 1); }
+
 std::string sha256(std::string_view bytes) {
   // The newer interface starts OpenSSL's providers, which a gateway without TLS has no other use for:
   // that costs milliseconds and megabytes.

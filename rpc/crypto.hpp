@@ -6,6 +6,9 @@
 
 namespace rpc {
 
+// To be called first. A thread may still be inside OpenSSL when the program exits, so it is never torn down.
+void prepare_crypto();
+
 std::string sha256(std::string_view bytes);
 std::string hmac_sha256(std::string_view key, std::string_view bytes);
 std::string random_bytes(std::size_t count);
