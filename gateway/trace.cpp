@@ -71,16 +71,18 @@ void Trace::end(metrics::Tracer& tracer, const Call& call, Outcome outcome, cons
                                   protocol::excerpt(id.is_string() ? id.string() : std::string{id.text()}));
   if (client_) client_->attributes.emplace_back("jsonrpc.request.id", std::to_string(call.flight.id));
 
-  const auto code = reply != nullptr ? (*reply)[Field::error_code].integer() : std::nullopt;
+  std::string code;
+  if (reply != nullptr) {
+    if (const auto number = (*reply)[Field::error_code].integer()) code = std::to_string(*number);
+  }
   const auto now = rpc::Clock::now();
   for (auto* span : {client_ ? &*client_ : nullptr, &server_}) {
     if (span == nullptr) continue;
     span->end = now;
     span->has_failed = outcome != Outcome::ok;
-    if (code) span->attributes.emplace_back("rpc.response.status_code", std::to_string(*code));
+    if (!code.empty()) span->attributes.emplace_back("rpc.response.status_code", code);
     if (span->has_failed)
-      span->attributes.emplace_back("error.type",
-                                    code ? std::to_string(*code) : std::string{name_of(outcome)});
+      span->attributes.emplace_back("error.type", code.empty() ? std::string{name_of(outcome)} : code);
     tracer.add(std::move(*span));
   }
 }
