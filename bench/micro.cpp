@@ -68,6 +68,9 @@ double check_of_known_token(const std::string& issuer_url, const std::string& to
   rpc::Loop loop;
   auth::Issuer issuer{
       loop, {issuer_url, "bench"}, [](const std::string& error) { throw std::runtime_error{error}; }};
+  // A loop with nothing to wait for would return before the keys come.
+  rpc::Timer patience{loop, [] { throw std::runtime_error{"the issuer's keys did not come"}; }};
+  patience.no_later_than(Clock::now() + std::chrono::seconds{30});
   loop.run_while([&] { return issuer.check(token, false).kind == auth::Verdict::Kind::keys_awaited; });
   return time_of(100'000, [&](int /*count*/) {
     if (issuer.check(token, false).kind != auth::Verdict::Kind::granted)
