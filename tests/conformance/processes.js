@@ -4,7 +4,7 @@ import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import path from "node:path";
 
-const build = process.env.MCP_GATEWAY_BUILD || path.join(import.meta.dirname, "../../build");
+const build = path.resolve(process.env.MCP_GATEWAY_BUILD ?? path.join(import.meta.dirname, "../../build"));
 const gatewayProgram = path.resolve(build, "mcp-gateway");
 
 export const fixtureScript = path.join(import.meta.dirname, "fixture/main.js");
