@@ -62,6 +62,19 @@ bool Context::admit(Instance& instance) {
   return !stopped_ && admitted_.size() < limits.instances && admitted_.insert(&instance).second;
 }
 
+void Context::start_in_turn(rpc::Task start) {
+  starts_.push_back(std::move(start));
+  if (!next_start_.is_set()) start_next();
+}
+
+void Context::start_next() {
+  if (starts_.empty()) return;
+  const auto start = std::move(starts_.front());
+  starts_.pop_front();
+  next_start_.in(std::chrono::milliseconds{1});
+  start();
+}
+
 void Context::watch_logins(Credentials& credentials) {
   credentials_.insert(&credentials);
   if (logins_) return;

@@ -1,6 +1,7 @@
 // What all servers share.
 #pragma once
 
+#include <deque>
 #include <list>
 #include <memory>
 #include <set>
@@ -33,6 +34,8 @@ class Context {
   // Whether one more instance may run. At the limit, one that nobody uses is stopped to make room.
   bool admit(Instance& instance);
   void dismiss(Instance& instance) { admitted_.erase(&instance); }
+  // Starting a program holds up the loop, so clients are heard between one start and the next.
+  void start_in_turn(rpc::Task start);
   // Stops every instance, and admits no more.
   void stop_all();
 
@@ -51,11 +54,14 @@ class Context {
 
  private:
   void check_all_gone();
+  void start_next();
 
   std::set<Credentials*> credentials_;
   std::optional<rpc::FileWatch> logins_;
   std::list<std::unique_ptr<Link>> closing_;
   std::set<Instance*> admitted_;
+  std::deque<rpc::Task> starts_;
+  rpc::Timer next_start_{loop, [this] { start_next(); }};
   rpc::Task on_all_gone_;
   int postponements_ = 0;
   bool stopped_ = false;

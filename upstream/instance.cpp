@@ -123,7 +123,13 @@ void Instance::act(Action action) {
   supervision_.at(supervisor_.next_tick());
   switch (action) {
     case Action::none: break;
-    case Action::launch: launch(); break;
+    case Action::launch:
+      if (server_->settings.program) {
+        server_->context.start_in_turn(awaiting_turn_([this] { launch(); }));
+      } else {
+        launch();
+      }
+      break;
     case Action::close: close(); break;
     case Action::check_health: check_health(); break;
     case Action::report_hang: {
@@ -193,6 +199,7 @@ void Instance::end_conversation() {
 }
 
 void Instance::close() {
+  awaiting_turn_.renew();
   end_conversation();
   auto on_closed = guard_([this] { act(supervisor_.closed(rpc::Clock::now())); });
   calls_.fail_sent(failure_.value_or(Failure{Cause::stopped, "was stopped"}));

@@ -178,6 +178,7 @@ class Instance final : private Link::Listener, private Opening::Listener, privat
   rpc::Timer idleness_;
   rpc::Timer listing_wait_;
   rpc::Timer resources_changed_;
+  rpc::Guard awaiting_turn_;
   rpc::Guard guard_;
 };
 
