@@ -46,16 +46,14 @@ void print(Json gateway) {
 }  // namespace
 
 ExitStatus status(const Options& options) {
-  auto answers = store::ask_gateways("status");
-  const auto silent = std::erase(answers, "");
-  if (silent > 0)
-    manage::complain(fmt::format("{} running gateway{} did not answer, and may be suspended.", silent,
-                                 silent == 1 ? "" : "s"));
+  const auto [answers, silent_slots] = store::ask_gateways("status");
+  for (const int slot : silent_slots)
+    manage::complain(fmt::format("The gateway in slot {} did not answer, and may be suspended.", slot));
   if (options.json) {
     manage::print(fmt::format(R"({{"gateways":[{}]}})", fmt::join(answers, ",")));
     return done;
   }
-  if (answers.empty() && silent == 0) manage::print("No gateway of this user is running.");
+  if (answers.empty() && silent_slots.empty()) manage::print("No gateway of this user is running.");
   for (const auto& answer : answers) {
     if (&answer != answers.data()) manage::print("");
     print(Json::parse(answer));

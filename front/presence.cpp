@@ -71,7 +71,7 @@ void Presence::gather(const std::string& topic, OnTexts on_texts) {
            gateway_.loop().offload(
                [texts, topic, question, slot = slot_.number] {
                  if (!question.empty())
-                   std::ranges::move(store::ask_gateways(question, slot), std::back_inserter(*texts));
+                   std::ranges::move(store::ask_gateways(question, slot).texts, std::back_inserter(*texts));
                  std::erase(*texts, "");
                  if (topic == "metrics" && texts->size() > 1) *texts = {metrics::merge_expositions(*texts)};
                },

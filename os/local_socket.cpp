@@ -51,8 +51,8 @@ Fd listen_locally(const Path& socket) {
   return listener;
 }
 
-std::vector<std::string> ask_locally(const std::vector<Path>& sockets, const std::string& line,
-                                     std::chrono::milliseconds limit) {
+std::vector<std::optional<std::string>> ask_locally(const std::vector<Path>& sockets, const std::string& line,
+                                                    std::chrono::milliseconds limit) {
   std::vector<Fd> asked;
   for (const auto& path : sockets) {
     try {
@@ -60,17 +60,16 @@ std::vector<std::string> ask_locally(const std::vector<Path>& sockets, const std
       write_all(socket, line + '\n');
       asked.push_back(std::move(socket));
     } catch (const std::system_error&) {
-      continue;  // left by a gateway that was killed
+      asked.emplace_back();  // left by a gateway that was killed
     }
   }
   const auto deadline = std::chrono::steady_clock::now() + limit;
-  std::vector<std::string> answers;
+  std::vector<std::optional<std::string>> answers;
   for (const auto& socket : asked) {
     // The NUL that ends an answer shows that its gateway did not die half way through.
-    const auto answer = read_answer(socket, deadline);
-    if (!answer) answers.emplace_back();
-    if (answer && answer->size() > 1 && answer->back() == '\0')
-      answers.push_back(answer->substr(0, answer->size() - 1));
+    auto answer = socket ? read_answer(socket, deadline) : std::string{};
+    if (answer) answer->resize(answer->ends_with('\0') ? answer->size() - 1 : 0);
+    answers.push_back(std::move(answer));
   }
   return answers;
 }

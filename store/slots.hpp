@@ -18,8 +18,12 @@ struct Slot {
 // The lowest that is free. Throws std::system_error, as under a home that is read-only.
 Slot take_slot();
 
-// Puts a question to the gateways in all slots but `own`, by slot. It blocks, for two seconds at most,
-// after which a gateway that is silent has an empty answer.
-std::vector<std::string> ask_gateways(const std::string& question, std::optional<int> own = std::nullopt);
+struct Answers {
+  std::vector<std::string> texts;
+  std::vector<int> silent_slots;
+};
+
+// Puts a question to the gateways in all slots but `own`, by slot. It blocks, for two seconds at most.
+Answers ask_gateways(const std::string& question, std::optional<int> own = std::nullopt);
 
 }  // namespace store

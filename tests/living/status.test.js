@@ -33,7 +33,9 @@ test("each server has its state, restarts, latency, memory and last error", asyn
     ],
   });
   assert.ok(shown.servers[0].p50_seconds > 0 && shown.servers[0].memory_bytes > 1e6);
-  assert.match((await scene.run(["status"])).stdout, /^s\trunning\t1\t2\t.*s\t\d+ MB\t.*status 7/m);
+  const { stdout } = await scene.run(["status"]);
+  assert.match(stdout, /^s\trunning\t1\t2\t.*s\t\d+ MB$/m);
+  assert.match(stdout, /^Last error of s: .*status 7/m);
 });
 
 test("all gateways are shown, but for one that was killed", async (t) => {
