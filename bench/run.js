@@ -110,7 +110,8 @@ async function main() {
 function rerunOffline() {
   const unshare = [
     "--net",
-    "--map-root-user",
+    "--map-user=1000", // as root, nginx would want a second user
+    "--keep-caps",
     "sh",
     "-c",
     'PATH=$PATH:/usr/sbin ip link set lo up && exec "$@"',
