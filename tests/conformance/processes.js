@@ -4,7 +4,8 @@ import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import path from "node:path";
 
-const build = path.resolve(process.env.MCP_GATEWAY_BUILD ?? path.join(import.meta.dirname, "../../build"));
+// From the project's root, since the driver runs in a scratch folder.
+const build = path.resolve(import.meta.dirname, "../..", process.env.MCP_GATEWAY_BUILD ?? "build");
 const gatewayProgram = path.resolve(build, "mcp-gateway");
 
 export const fixtureScript = path.join(import.meta.dirname, "fixture/main.js");
