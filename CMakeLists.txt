@@ -27,6 +27,7 @@ find_package(Threads REQUIRED)
 find_package(tomlplusplus CONFIG REQUIRED)
 find_package(ZLIB REQUIRED)
 find_package(PkgConfig REQUIRED)
+pkg_check_modules(HIREDIS REQUIRED IMPORTED_TARGET hiredis)
 pkg_check_modules(RE2 REQUIRED IMPORTED_TARGET re2)
 
 add_library(common INTERFACE)
@@ -37,7 +38,7 @@ target_link_options(common INTERFACE LINKER:--gc-sections,--as-needed,-z,relro,-
 target_compile_definitions(common INTERFACE MCP_GATEWAY_VERSION="${PROJECT_VERSION}")
 
 # One target for each folder, lowest first. Each links only to those before it.
-foreach(folder protocol os rpc metrics auth store config upstream gateway front manage app examples)
+foreach(folder protocol os rpc metrics store auth config upstream gateway front manage app examples)
   add_subdirectory(${folder})
 endforeach()
 

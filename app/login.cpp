@@ -26,7 +26,7 @@ auth::Account account_for(config::Config& config, const Options& options) {
   }
   if (!options.client.empty() && !connection.is_for_each_user())
     throw config::Error{R"(--client is for a server with oauth.identity = "user".)"};
-  return config::account_for(options.name, *connection.endpoint, options.client);
+  return config::account_for(options.name, *connection.endpoint, options.client, config.cluster);
 }
 
 // Reads the address that a person pastes, when the browser is on another machine.
@@ -80,7 +80,7 @@ ExitStatus login(const Options& options) {
   const auto account = account_for(config, options);
   try {
     if (account.settings.is_for_machine) {
-      auth::renew(account, auth::read_login(account).access_token, std::nullopt);
+      auth::renew(account, auth::read_login(account), std::nullopt);
     } else {
       log_in_by_browser(account);
     }

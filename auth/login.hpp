@@ -1,8 +1,10 @@
-// What is stored of one account: an owner-only file, named for the server, its URL and the user.
+// What is stored of one account: an owner-only file, named for the server, its URL and the user, or
+// in a cluster a sealed key in Redis.
 #pragma once
 
 #include "auth/settings.hpp"
 #include "os/files.hpp"
+#include "store/cluster.hpp"
 
 namespace auth {
 
@@ -27,19 +29,32 @@ struct Login {
 
   // When the token is best replaced. 0 if never.
   std::int64_t refresh_at() const;
+
+  std::string text() const;
+  // Nothing if it is not of this version.
+  static std::optional<Login> from_text(std::string_view text);
 };
 
 std::int64_t seconds_since_1970();
 
 os::Path logins_folder();
-// An empty one if there is no file. Throws std::runtime_error if there is one that cannot be read.
-Login read_login(const Account& account);
+// An empty one if there is none. Throws std::runtime_error if there is one that cannot be read. In a cluster
+// it blocks, and does what exchange_login() does.
+Login read_login(const Account& account, const Login& known = {});
+
+// Stores what is `known`, or what is in this machine's file, if Redis has no later login: it may have lost
+// it, or have been down when it was made. Gives the latest, unless Redis is down.
+void exchange_login(store::Cluster& cluster, const Account& account, const Login& known,
+                    std::function<void(Login)> on_login);
+// The key of the login in Redis, and the topic of the news that it has changed.
+std::string login_key(const store::Cluster& cluster, const Account& account);
 
 // Held while a login is read, renewed and written, so that of all the threads and gateways that want to,
-// only one spends a refresh token. It blocks, and throws std::system_error.
+// only one spends a refresh token. It blocks, and throws std::runtime_error.
 class LockedLogin {
  public:
   explicit LockedLogin(const Account& account);
+  ~LockedLogin();
 
   void write(const Login& login) const;
   void remove() const;
@@ -47,6 +62,7 @@ class LockedLogin {
  private:
   const Account& account_;
   os::Fd lock_;
+  std::string holder_;  // of the lock in Redis
 };
 
 }  // namespace auth

@@ -230,14 +230,14 @@ std::string obstacle_to_login(const Account& account) try {
   return error.what();
 }
 
-Login renew(const Account& account, const std::string& spent, const std::optional<Challenge>& challenge) {
+Login renew(const Account& account, const Login& spent, const std::optional<Challenge>& challenge) {
   const auto& settings = account.settings;
   // Without anything to renew there is no need for a lock, nor for a home that can be written.
-  if (!settings.is_for_machine && read_login(account).access_token.empty()) return {};
+  if (!settings.is_for_machine && read_login(account, spent).access_token.empty()) return {};
   const LockedLogin stored{account};
-  auto login = read_login(account);
+  auto login = read_login(account, spent);
   const bool is_due = login.refresh_at() != 0 && seconds_since_1970() >= login.refresh_at();
-  if (!login.access_token.empty() && login.access_token != spent && !is_due) return login;
+  if (!login.access_token.empty() && login.access_token != spent.access_token && !is_due) return login;
 
   const Courier courier{account.url, account.ca_file};
   if (settings.is_for_machine) {
@@ -259,7 +259,12 @@ Login renew(const Account& account, const std::string& spent, const std::optiona
       login.access_token = login.refresh_token = "";
     }
   }
-  stored.write(login);
+  try {
+    stored.write(login);
+  } catch (const std::runtime_error&) {
+    // The refresh token is spent, so its successor must not be lost. It is stored when Redis is back.
+    if (!account.cluster) throw;
+  }
   return login;
 }
 

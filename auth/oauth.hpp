@@ -13,6 +13,7 @@ using Parameters = std::map<std::string, std::string>;
 
 // A login for which a person has been sent to `url`, and has yet to come back.
 struct Authorization {
+  Authorization() = default;
   // Builds the URL, with PKCE. `login` names the client, the scope and the resource.
   Authorization(const Courier& courier, const Provider& provider, Login login, Parameters more = {});
 
@@ -35,9 +36,9 @@ void finish_login(const Account& account, const Authorization& authorization, co
 // What stands in the way of a login, found without making one. Empty if nothing.
 std::string obstacle_to_login(const Account& account);
 
-// Replaces the token `spent`, unless another thread or gateway has. The result has no access token if only
+// Replaces the token of `spent`, unless another thread or gateway has. The result has no access token if only
 // a new login can bring one. A fault of the network or the provider throws, and discards nothing.
-Login renew(const Account& account, const std::string& spent, const std::optional<Challenge>& challenge);
+Login renew(const Account& account, const Login& spent, const std::optional<Challenge>& challenge);
 void note_wanted_scope(const Account& account, const std::string& scope);
 
 // Forgets the login even if it cannot be revoked, and then returns why not.

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "rpc/url.hpp"
+#include "store/settings.hpp"
 
 namespace auth {
 
@@ -31,6 +32,7 @@ struct Account {
   rpc::Url url;
   std::filesystem::path ca_file;
   OAuthSettings settings;
+  std::optional<store::ClusterSettings> cluster;  // where its login is kept, if not in a file
 };
 
 // [auth]

@@ -47,9 +47,9 @@ struct Endpoint {
   bool operator==(const Endpoint&) const = default;
 };
 
-inline auth::Account account_for(const std::string& server, const Endpoint& endpoint,
-                                 const std::string& user) {
-  return {server, user, endpoint.url, endpoint.ca_file, *endpoint.oauth};
+inline auth::Account account_for(const std::string& server, const Endpoint& endpoint, const std::string& user,
+                                 const std::optional<store::ClusterSettings>& cluster) {
+  return {server, user, endpoint.url, endpoint.ca_file, *endpoint.oauth, cluster};
 }
 
 enum class Isolation : std::uint8_t { client, session, shared };
@@ -68,6 +68,7 @@ struct Connection {
   Isolation isolation = Isolation::client;
   bool lazy = false;
   bool roots = false;
+  bool stateless = false;  // it keeps nothing between calls, so each replica may have its own instance
 
   bool is_for_each_user() const { return endpoint && endpoint->oauth && endpoint->oauth->is_for_each_user; }
   bool operator==(const Connection&) const = default;
@@ -140,6 +141,7 @@ struct Config {
   std::vector<Client> clients;  // by name
   std::optional<Pins> pins;
   std::optional<auth::IssuerSettings> auth;
+  std::optional<store::ClusterSettings> cluster;
   std::optional<Audit> audit;
   std::optional<metrics::TraceSettings> tracing;
   Http http;

@@ -3,6 +3,7 @@
 
 #include <boost/algorithm/string/case_conv.hpp>
 
+#include "config/cluster.hpp"
 #include "config/config.hpp"
 #include "config/oauth.hpp"
 #include "config/pins.hpp"
@@ -20,14 +21,9 @@ using Strings = std::vector<std::string>;
 constexpr std::size_t format_version = 1;
 constexpr std::size_t gibibyte = std::size_t{1} << 30U;
 
-// Outside a server or a client there is nothing smaller to stop than the gateway.
-void refuse_problem(const Table& table, Variables& variables) {
-  if (variables.has_problem()) throw Error{fmt::format("{}: {}.", table.place(), variables.take_problem())};
-}
-
 std::optional<rpc::Address> read_address(Table& table, Variables& variables) {
   const auto text = variables.string(table, "listen", Secrecy::open);
-  refuse_problem(table, variables);
+  variables.refuse_problem(table);
   auto address = text ? rpc::Address::parse(*text) : std::nullopt;
   if (text && !address)
     table.fail("listen", R"(must be "HOST:PORT", such as "127.0.0.1:8627" or "[::1]:8627")");
@@ -103,7 +99,7 @@ std::optional<Audit> read_audit(Table& root, Variables& variables) {
   auto table = root.table("audit");
   const auto file = variables.string(table, "file", Secrecy::open);
   const bool with_arguments = table.boolean("arguments").value_or(false);
-  refuse_problem(table, variables);
+  variables.refuse_problem(table);
   table.refuse_unknown_keys();
   if (root.has("audit") && !file) root.fail("audit", R"(needs a file, such as "audit.jsonl" or "stderr")");
   return file
@@ -173,6 +169,8 @@ Config load(const os::Path& file) {
   config.http = read_http(root.table("http"), variables);
   if (const auto auth = root.table("auth"); root.has("auth"))
     config.auth = read_auth(auth, config, variables);
+  if (const auto cluster = root.table("cluster"); root.has("cluster"))
+    config.cluster = read_cluster(cluster, variables);
   config.tracing = read_tracing(root.table("tracing"), variables);
   auto metrics = root.table("metrics");
   config.metrics = read_address(metrics, variables);

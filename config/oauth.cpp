@@ -82,7 +82,7 @@ auth::IssuerSettings read_auth(Table table, const Config& config, Variables& var
       .client_secret = variables.string(table, "client_secret", Secrecy::whole).value_or("")};
   for (const auto& rule : table.tables("rules")) settings.rules.push_back(read_rule(rule, config));
   table.refuse_unknown_keys();
-  if (variables.has_problem()) throw Error{fmt::format("{}: {}.", table.place(), variables.take_problem())};
+  variables.refuse_problem(table);
 
   const auto issuer = rpc::Url::parse(settings.issuer);
   if (!issuer || !(issuer->tls || issuer->address.is_loopback()))

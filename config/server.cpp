@@ -113,6 +113,7 @@ Connection read_connection(Table& table, bool has_issuer, Variables& variables) 
       table.choice<Isolation>("isolation", {"client", "session", "shared"}).value_or(connection.isolation);
   connection.lazy = table.choice<bool>("start", {"eager", "lazy"}).value_or(false);
   connection.roots = table.boolean("roots").value_or(false);
+  connection.stateless = table.boolean("stateless").value_or(false);
   return connection;
 }
 

@@ -57,7 +57,7 @@ std::optional<metrics::TraceSettings> read_tracing(Table table, Variables& varia
                                   read_headers(table.table("headers"), variables),
                                   variables.path(table, "ca_file").value_or(exporter_setting("CERTIFICATE"))};
   const auto share = table.json("sample");
-  if (variables.has_problem()) throw Error{fmt::format("{}: {}.", table.place(), variables.take_problem())};
+  variables.refuse_problem(table);
   const auto url = given ? rpc::Url::parse(with_signal_path(*given)) : url_from_environment();
   if (given && !url) table.fail("otlp_url", "must be an http:// or https:// URL");
 

@@ -144,6 +144,10 @@ void Variables::note_problem(std::string problem) {
   if (problem_.empty()) problem_ = std::move(problem);
 }
 
+void Variables::refuse_problem(const Table& table) {
+  if (has_problem()) throw Error{fmt::format("{}: {}.", table.place(), take_problem())};
+}
+
 void Variables::keep_secret(const std::string& value) {
   // Hiding "1" or "true" would garble the log, and so would hiding a folder. A log has one line at a
   // time, and a token often stands without its "Bearer ".

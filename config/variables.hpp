@@ -33,6 +33,9 @@ class Variables {
   bool has_problem() const { return !problem_.empty(); }
   std::string take_problem() { return std::exchange(problem_, {}); }
 
+  // Throws Error for it. Outside a server or a client there is nothing smaller to stop than the gateway.
+  void refuse_problem(const Table& table);
+
   void keep_secret(const std::string& value);
   const std::vector<std::string>& secrets() const { return secrets_; }
   const std::vector<os::Path>& sources() const { return sources_; }

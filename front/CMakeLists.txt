@@ -1,7 +1,7 @@
 add_library(front STATIC
-  access.cpp batch.cpp connect.cpp downgrade.cpp handshake_era.cpp http_front.cpp http_outlet.cpp http_request.cpp
-  http_session.cpp listen.cpp monitor.cpp presence.cpp stateless_era.cpp stateless_reply.cpp status_page.cpp
-  stdio_front.cpp)
+  access.cpp batch.cpp connect.cpp downgrade.cpp handshake_era.cpp http_door.cpp http_front.cpp http_outlet.cpp
+  http_request.cpp http_session.cpp http_sessions.cpp listen.cpp monitor.cpp presence.cpp session_record.cpp
+  stateless_era.cpp stateless_reply.cpp status_page.cpp stdio_front.cpp)
 target_link_libraries(front PUBLIC auth gateway)
 
 # The status page's files become string literals.

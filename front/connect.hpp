@@ -2,10 +2,9 @@
 //
 // A link may be passed on, by mistake or to trick another into lending their login. So the visitor first
 // proves to the [auth] issuer that they are the person that the link names, and a cookie keeps both steps
-// in one browser.
+// in one browser. The link and the cookie are sealed and hold all that there is to know, so any replica can
+// serve any step.
 #pragma once
-
-#include <map>
 
 #include "auth/oauth.hpp"
 #include "gateway/gateway.hpp"
@@ -32,13 +31,15 @@ class Connect {
   struct Visit {
     auth::Account account;
     auth::Authorization authorization;
-    bool is_proved;  // the visitor is the user, and has now gone to the server's provider
-    std::string browser;
-    std::string nonce;
-    rpc::TimePoint expires;
+    std::string
+        nonce;  // empty once the visitor has proved to be the user, and has gone to the server's provider
   };
 
-  std::string link_for(const auth::Account& account);
+  std::string link_for(const auth::Account& account) const;
+  std::optional<auth::Account> account_in(const std::string& ticket) const;
+  std::string ticket_for(const auth::Account& account) const;
+  std::string seal(const Visit& visit) const;
+  std::optional<Visit> visit_in(std::string_view cookies) const;
   void begin(const std::string& ticket, const OnPage& on_page);
   void come_back(const auth::Parameters& reply, std::string_view cookies, const OnPage& on_page);
   // Runs one step off the loop. It gives the visit to go on with, or nothing when all is done.
@@ -46,9 +47,6 @@ class Connect {
 
   gateway::Gateway& gateway_;
   std::function<std::string()> base_;
-  std::map<std::string, auth::Account> tickets_;  // one for each user and server
-  std::map<std::pair<std::string, std::string>, std::string> ticket_of_;
-  std::map<std::string, Visit> visits_;  // by state
   int working_ = 0;
   rpc::Guard guard_;
 };

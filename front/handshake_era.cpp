@@ -4,6 +4,7 @@
 
 #include "front/batch.hpp"
 #include "front/downgrade.hpp"
+#include "front/session_record.hpp"
 #include "rpc/crypto.hpp"
 
 namespace front {
@@ -50,6 +51,11 @@ void remove_stateless_parts(const Message& reply, Splice& text) {
   }
 }
 
+struct Nowhere final : Outlet {
+  bool send(Splice& /*message*/) override { return false; }
+  void finish(Splice& /*reply*/, int /*status*/) override {}
+};
+
 }  // namespace
 
 class HandshakeEra::CallReply final : public gateway::Reply {
@@ -90,8 +96,8 @@ class HandshakeEra::CallReply final : public gateway::Reply {
   OutletPtr outlet_;
 };
 
-HandshakeEra::HandshakeEra(gateway::Session& session, OutletPtr standing)
-    : Watch{session}, session_{session}, standing_{std::move(standing)} {}
+HandshakeEra::HandshakeEra(gateway::Session& session, OutletPtr standing, SessionRecord* record)
+    : Watch{session}, session_{session}, standing_{std::move(standing)}, record_{record} {}
 
 HandshakeEra::~HandshakeEra() {
   session_.cancel_all("the session has ended");
@@ -99,29 +105,48 @@ HandshakeEra::~HandshakeEra() {
 }
 
 bool HandshakeEra::receive(const Message& message, const OutletPtr& outlet) {
-  switch (message.kind()) {
-    case Kind::request: on_request(message, outlet); return true;
-    case Kind::batch:
-      if (revision_ <= Revision::v2025_03_26) {
-        return receive_batch(message, outlet,
-                             [this](const Message& member, const OutletPtr& to) { receive(member, to); });
-      }
-      outlet->finish_text(
-          protocol::error({}, {ErrorCode::invalid_request, "Batches ended with MCP 2025-03-26."}), 400);
-      return true;
-    case Kind::notification:
-      if (message.method() == Method::cancelled)
-        session_.cancel(message[Field::request_id], message[Field::params]["reason"].string());
-      if (message.method() == Method::roots_changed) session_.announce_roots();
-      return false;
-    case Kind::result:
-      if (const auto question = take_question(message[Field::id])) question->answer(message[Field::result]);
-      return false;
-    case Kind::error:
-      if (const auto question = take_question(message[Field::id])) question->refuse(message[Field::error]);
-      return false;
+  if (message.kind() == Kind::request) {
+    on_request(message, record_ != nullptr ? record_->noting(message, outlet) : outlet);
+    return true;
   }
-  return false;
+  if (message.kind() != Kind::batch) {
+    if (!take_one_way(message) && record_ != nullptr) record_->pass_on(message);
+    return false;
+  }
+  if (revision_ <= Revision::v2025_03_26) {
+    return receive_batch(message, outlet,
+                         [this](const Message& member, const OutletPtr& to) { receive(member, to); });
+  }
+  outlet->finish_text(protocol::error({}, {ErrorCode::invalid_request, "Batches ended with MCP 2025-03-26."}),
+                      400);
+  return true;
+}
+
+void HandshakeEra::replay(const Message& message) {
+  // An answer must not be taken for that to a question which the other has asked. Some clients count to 2^31.
+  if (message.method() == Method::initialize)
+    last_question_ = static_cast<std::int64_t>(rpc::random_between(1U << 24U, 1U << 30U));
+  if (message.kind() == Kind::request) {
+    on_request(message, std::make_shared<Nowhere>());
+  } else {
+    take_one_way(message);
+  }
+}
+
+// Returns false if it may be for another replica too.
+bool HandshakeEra::take_one_way(const Message& message) {
+  if (message.is_reply()) {
+    const auto question = take_question(message[Field::id]);
+    if (!question) return false;
+    message.kind() == Kind::result ? question->answer(message[Field::result])
+                                   : question->refuse(message[Field::error]);
+  } else if (message.method() == Method::cancelled) {
+    return session_.cancel(message[Field::request_id], message[Field::params]["reason"].string());
+  } else if (message.method() == Method::roots_changed) {
+    session_.announce_roots();
+    return false;
+  }
+  return true;
 }
 
 void HandshakeEra::on_request(const Message& request, const OutletPtr& outlet) {

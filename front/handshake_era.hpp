@@ -9,14 +9,18 @@
 
 namespace front {
 
+class SessionRecord;
+
 class HandshakeEra final : private gateway::Watch {
  public:
-  // `standing` carries what belongs to no request. The session must outlive this.
-  HandshakeEra(gateway::Session& session, OutletPtr standing);
+  // `standing` carries what belongs to no request. The session and its record, if any, must outlive this.
+  HandshakeEra(gateway::Session& session, OutletPtr standing, SessionRecord* record = nullptr);
   ~HandshakeEra() override;
 
   // Returns false if no reply will come through the outlet.
   bool receive(const protocol::Message& message, const OutletPtr& outlet);
+  // A message that another run or replica has received, and answered if need be.
+  void replay(const protocol::Message& message);
   // Returns false if the id is no open question's.
   bool on_unreadable_answer(protocol::Json id, protocol::Flaw flaw);
   // The client can no longer answer.
@@ -28,6 +32,7 @@ class HandshakeEra final : private gateway::Watch {
   class CallReply;
 
   void on_request(const protocol::Message& request, const OutletPtr& outlet);
+  bool take_one_way(const protocol::Message& message);
   std::string initialize(const protocol::Message& request);
   upstream::QuestionPtr take_question(protocol::Json id);
   void ask(const upstream::QuestionPtr& question, Outlet& outlet);
@@ -40,6 +45,7 @@ class HandshakeEra final : private gateway::Watch {
 
   gateway::Session& session_;
   OutletPtr standing_;
+  SessionRecord* record_;
   protocol::Revision revision_ = protocol::last_handshake_revision;
   protocol::Caller caller_;
   bool is_initialized_ = false;

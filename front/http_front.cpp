@@ -2,14 +2,15 @@
 
 #include <fmt/format.h>
 
-#include "rpc/crypto.hpp"
-
 namespace front {
 namespace {
 
 using namespace std::chrono_literals;
 
 constexpr auto time_to_flush = 2s;
+// Longer than deploy/nginx.conf keeps an idle connection, so that no request meets one that is closing.
+constexpr auto time_for_last_request = 2s;
+constexpr auto time_between_checks = 20ms;
 
 std::optional<rpc::Tls> tls_for(const config::Http& http) try {
   return http.tls ? std::optional{rpc::Tls::for_server(http.tls->chain, http.tls->key)} : std::nullopt;
@@ -22,6 +23,7 @@ std::optional<rpc::Tls> tls_for(const config::Http& http) try {
 HttpFront::HttpFront(gateway::Gateway& gateway, const rpc::Address& address, bool must_be_guarded)
     : gateway_{gateway},
       access_{gateway.loop(), gateway.config(), address, must_be_guarded, nullptr},
+      sessions_{gateway},
       has_tls_{gateway.config().http.tls},
       patience_{gateway.loop(), [this] { stop(); }},
       server_{gateway.loop(), address, tls_for(gateway.config().http),
@@ -40,45 +42,29 @@ void HttpFront::reload(config::Config config) {
   // Removing the last client must not let everybody in.
   Access access{gateway_.loop(), config, server_.address(), access_.is_guarded(), &access_};
   auto tls = tls_for(config.http);
-  std::set<const gateway::Client*> revoked;
-  if (access.is_guarded()) revoked.insert(&gateway_.client(""));
+  std::set<std::string> revoked;
+  if (access.is_guarded()) revoked.insert("");
   for (const auto& client : gateway_.config().clients) {
     const auto* now = config.client(client.name);
-    if (now == nullptr || now->token_sha256 != client.token_sha256)
-      revoked.insert(&gateway_.client(client.name));
+    if (now == nullptr || now->token_sha256 != client.token_sha256) revoked.insert(client.name);
   }
 
   // An issuer's tokens are judged afresh when its rules change, so their sessions must be opened afresh.
   const auto former = gateway_.config().auth != config.auth ? gateway_.config().auth : std::nullopt;
   const auto is_revoked = [&](const gateway::Client& client) {
-    return revoked.contains(&client) || (former && client.name.ends_with('@' + former->issuer));
+    return revoked.contains(client.name) || (former && client.name.ends_with('@' + former->issuer));
   };
 
   gateway_.reload(std::move(config));
   access_ = std::move(access);
   server_.set_tls(std::move(tls));
   ++reloads_;
-  std::erase_if(sessions_, [&](const auto& entry) { return is_revoked(entry.second->client()); });
+  sessions_.end_those_of(is_revoked);
   std::erase_if(sessionless_, [&](const auto& entry) { return is_revoked(*entry.first.client); });
 }
 
-HttpSession* HttpFront::open_session(const Visitor& visitor, std::string& id) {
-  if (sessions_.size() >= gateway_.config().limits.sessions) return nullptr;
-  const auto entry = sessions_.try_emplace(id = rpc::unguessable_id()).first;
-  entry->second = std::make_unique<HttpSession>(gateway_, visitor, replay_,
-                                                [this, &key = entry->first] { close_session(key); });
-  return entry->second.get();
-}
-
-HttpSession* HttpFront::find_session(std::string_view id, const Visitor& visitor) {
-  const auto found = sessions_.find(id);
-  return found != sessions_.end() && found->second->belongs_to(visitor) ? found->second.get() : nullptr;
-}
-
-void HttpFront::close_session(std::string_view id) { sessions_.erase(sessions_.find(id)); }
-
 HttpFront::Sessionless::Sessionless(gateway::Gateway& gateway, const Visitor& visitor, rpc::Task on_idle)
-    : session{gateway, *visitor.client, gateway::Session::Kind::implicit, visitor.profiles},
+    : session{gateway, visitor.client, gateway::Session::Kind::implicit, visitor.profiles},
       idleness{gateway.loop(), [this, on_idle = std::move(on_idle)] {
                  session.has_calls() || era.is_listening() ? touch() : on_idle();
                }} {}
@@ -106,14 +92,33 @@ HttpFront::Sessionless& HttpFront::sessionless(const Visitor& visitor) {
   return *entry;
 }
 
-// The port stays open meanwhile: a call may need its client's answer, which comes as a new request.
 void HttpFront::drain(rpc::Task on_done) {
   is_draining_ = true;
   on_done_ = std::move(on_done);
   patience_.in(gateway_.config().http.drain);
-  gateway_.when_no_calls(guard_([this] {
-    if (!is_stopping_) stop();
-  }));
+  // A lone gateway's port stays open: a call may need its client's answer, which comes as a new request.
+  if (gateway_.cluster() != nullptr) hand_over();
+  stop_when_quiet();
+}
+
+// A load balancer tries another replica when it cannot connect, but must not send a POST again. So a replica
+// refuses connections, and serves whatever still reaches it.
+void HttpFront::hand_over() {
+  server_.stop_listening(time_for_last_request);
+  sessions_.cut_standing_streams();
+  for (const auto& [visitor, each] : sessionless_) {
+    each->era.end_listens();
+    each->era.give_up_parked();
+  }
+}
+
+void HttpFront::stop_when_quiet() {
+  if (is_stopping_) return;
+  if (gateway_.has_calls() || (gateway_.cluster() != nullptr && server_.has_exchanges())) {
+    quiet_check_.in(time_between_checks);
+  } else {
+    stop();
+  }
 }
 
 void HttpFront::stop() {
@@ -127,7 +132,7 @@ void HttpFront::stop() {
   awaited_ = 2;
   is_flushing_ = true;
   gateway_.stop(guard_(finish));
-  sessions_.clear();
+  sessions_.let_go();
   sessionless_.clear();
   patience_.in(time_to_flush);
   server_.drain(guard_([this] { stop(); }));

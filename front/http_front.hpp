@@ -1,16 +1,12 @@
 // Serves many clients over Streamable HTTP at /mcp, in both eras.
 #pragma once
 
-#include <unordered_map>
-
 #include "front/access.hpp"
 #include "front/connect.hpp"
-#include "front/http_session.hpp"
+#include "front/http_sessions.hpp"
 #include "front/stateless_era.hpp"
 
 namespace front {
-
-class HttpRequest;
 
 class HttpFront {
  public:
@@ -24,13 +20,14 @@ class HttpFront {
   // has changed if it throws config::Error.
   void reload(config::Config config);
 
-  // Refuses new calls, lets those in flight finish for up to `http.drain`, and stops.
+  // Takes no new work, lets the calls in flight finish for up to `http.drain`, and stops.
   void drain(rpc::Task on_done);
   // Ends the wait for calls in flight.
   void hurry() { patience_.in({}); }
   bool is_ready() const { return !is_draining_; }
 
  private:
+  friend class HttpDoor;
   friend class HttpRequest;
 
   // All that one client sends without a session.
@@ -43,26 +40,17 @@ class HttpFront {
     rpc::Timer idleness;
   };
 
-  struct StringHash {
-    using is_transparent = void;
-    std::size_t operator()(std::string_view text) const { return std::hash<std::string_view>{}(text); }
-  };
-
-  // Null at the limit on sessions.
-  HttpSession* open_session(const Visitor& visitor, std::string& id);
-  // Null unless it exists and is this client's, with the same rights.
-  HttpSession* find_session(std::string_view id, const Visitor& visitor);
-  void close_session(std::string_view id);
   Sessionless& sessionless(const Visitor& visitor);
   // The URL of /mcp as clients know it, and the same without that path.
   std::string public_url() const;
   std::string public_base() const;
+  void hand_over();
+  void stop_when_quiet();
   void stop();
 
   gateway::Gateway& gateway_;
   Access access_;
-  protocol::Account replay_;
-  std::unordered_map<std::string, std::unique_ptr<HttpSession>, StringHash, std::equal_to<>> sessions_;
+  HttpSessions sessions_;
   std::map<Visitor, std::unique_ptr<Sessionless>> sessionless_;
   bool has_tls_;
   std::uint64_t reloads_ = 0;
@@ -72,6 +60,7 @@ class HttpFront {
   int awaited_ = 0;  // of two: the children, and the last responses
   rpc::Task on_done_;
   rpc::Timer patience_;
+  rpc::Timer quiet_check_{gateway_.loop(), [this] { stop_when_quiet(); }};
   rpc::Guard guard_;
   Connect connect_{gateway_, [this] { return public_base(); }};
   rpc::HttpServer server_;

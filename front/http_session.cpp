@@ -2,6 +2,8 @@
 
 #include <fmt/compile.h>
 
+#include "rpc/crypto.hpp"
+
 namespace front {
 namespace {
 
@@ -10,6 +12,7 @@ using namespace std::chrono_literals;
 constexpr std::size_t most_event_bytes = 1 << 20;
 constexpr std::size_t bytes_for_each_event = 96;
 constexpr auto time_to_resume = 5min;
+constexpr int notes_in_idle_time = 10;  // so a killed gateway's sessions end a tenth early at most
 
 }  // namespace
 
@@ -62,7 +65,8 @@ class HttpSession::EventStream final : public HttpOutlet, public std::enable_sha
     session_->streams_[number_] = this;
     // An id before any message lets the client resume from the start. Earlier clients choke on empty data.
     protocol::Splice nothing{std::string_view{""}};
-    if (session_->era_->revision() >= protocol::Revision::v2025_11_25) write(delivered_, nothing);
+    if (session_->era_ && session_->era_->revision() >= protocol::Revision::v2025_11_25)
+      write(delivered_, nothing);
   }
 
   void write(std::uint64_t event, protocol::Splice& message) {
@@ -73,11 +77,12 @@ class HttpSession::EventStream final : public HttpOutlet, public std::enable_sha
 
   void send_event(protocol::Splice& message, bool is_last) override {
     if (session_ == nullptr) return;
+    if (number_ == 0) session_->touch_lists();
     const auto event = ++session_->last_event_;
     const auto room = session_->session_.gateway().budget().memory / 8;
     // A large message is worth keeping only if it has not been sent.
     const bool fits = message.size() <= (is_attached() ? most_event_bytes : room) &&
-                      session_->replay_.held + message.size() <= room;
+                      session_->common_.replay.held + message.size() <= room;
     write(event, message);
     if (fits) {
       session_->keep({number_, event, message.str(), is_last, rpc::Clock::now()});
@@ -94,24 +99,48 @@ class HttpSession::EventStream final : public HttpOutlet, public std::enable_sha
   std::uint64_t delivered_ = 0;
 };
 
-HttpSession::HttpSession(gateway::Gateway& gateway, const Visitor& visitor, protocol::Account& replay,
-                         rpc::Task on_idle)
-    : replay_{replay},
-      on_idle_{std::move(on_idle)},
-      session_{gateway, *visitor.client, gateway::Session::Kind::named, visitor.profiles},
+HttpSession::HttpSession(Common& common, const Visitor& visitor, const std::string& id,
+                         std::string record_name)
+    : common_{common},
+      session_{common.gateway, visitor.client, gateway::Session::Kind::named, visitor.profiles, id},
       standing_{std::make_shared<EventStream>(*this, 0, "")},
-      era_{std::in_place, session_, standing_},
-      timer_{gateway.loop(), [this] { on_timer(); }} {
+      record_{std::in_place, session_, *common.records, std::move(record_name), static_cast<Holder&>(*this)},
+      era_{std::in_place, session_, standing_, &*record_},
+      timer_{common.gateway.loop(), [this] { on_timer(); }} {
   touch();
 }
 
 HttpSession::~HttpSession() {
+  if (!has_ended_) note_use();
+  has_ended_ = true;
   era_.reset();
+  record_.reset();
   standing_->abandon();
   while (!streams_.empty()) streams_.begin()->second->end();
-  replay_.held -= event_bytes_;
+  common_.replay.held -= event_bytes_;
   session_.gateway().loop().tidy_soon();
 }
+
+void HttpSession::take_up(const std::vector<std::string>& texts) {
+  // An id of the other's events must name none of these.
+  last_stream_ = first_event_ = last_event_ =
+      rpc::random_between(std::uint64_t{1} << 32U, std::uint64_t{1} << 52U);
+  record_->take_up(texts);
+  noted_use_ = {};
+  touch();
+}
+
+void HttpSession::remove_record(const rpc::Task& then) {
+  has_ended_ = true;
+  record_->remove(then);
+}
+
+void HttpSession::on_ended_elsewhere() {
+  has_ended_ = true;
+  common_.destroy(*session_.name());
+}
+
+void HttpSession::cut_standing_stream() { standing_->cut_off(); }
 
 std::shared_ptr<HttpOutlet> HttpSession::outlet_for(protocol::Json id) {
   return std::make_shared<EventStream>(*this, ++last_stream_, id.text());
@@ -122,7 +151,8 @@ std::shared_ptr<HttpOutlet> HttpSession::stream_for(std::string_view last_event_
   touch();
   const auto dash = std::min(last_event_id.find('-'), last_event_id.size());
   const auto number = protocol::Json{last_event_id.substr(0, dash)}.integer().value_or(0);
-  const auto after = protocol::Json{last_event_id.substr(std::min(dash + 1, last_event_id.size()))}.integer();
+  auto after = protocol::Json{last_event_id.substr(std::min(dash + 1, last_event_id.size()))}.integer();
+  if (after && (std::cmp_less(*after, first_event_) || std::cmp_greater(*after, last_event_))) after.reset();
 
   std::shared_ptr<EventStream> stream = standing_;
   const auto ends_it = [&](const Event& event) {
@@ -144,7 +174,7 @@ std::shared_ptr<HttpOutlet> HttpSession::stream_for(std::string_view last_event_
 void HttpSession::keep(Event event) {
   const auto size = event.text.size() + bytes_for_each_event;
   event_bytes_ += size;
-  replay_.held += size;
+  common_.replay.held += size;
   timer_.no_later_than(event.sent + time_to_resume);
   events_.push_back(std::move(event));
   while (events_.size() > 1 && event_bytes_ > most_event_bytes + size) drop_oldest();
@@ -153,28 +183,47 @@ void HttpSession::keep(Event event) {
 void HttpSession::drop_oldest() {
   const auto size = events_.front().text.size() + bytes_for_each_event;
   event_bytes_ -= size;
-  replay_.held -= size;
+  common_.replay.held -= size;
   events_.pop_front();
 }
 
 void HttpSession::touch() {
   used_at_ = rpc::Clock::now();
-  timer_.no_later_than(used_at_ + session_.setup().config.http.session_idle);
+  timer_.no_later_than(noted_use_ + idle_time() / notes_in_idle_time);
+  touch_lists();
+}
+
+void HttpSession::touch_lists() {
+  if (!has_ended_) record_->note_lists();
+}
+
+void HttpSession::note_use() {
+  // A call whose client has gone is no use of the session, but it is let finish.
+  if (standing_->is_attached() || session_.has_calls()) touch();
+  if (std::exchange(noted_use_, used_at_) != used_at_) record_->keep_until(used_at_ + idle_time());
 }
 
 void HttpSession::on_timer() {
   const auto now = rpc::Clock::now();
   while (!events_.empty() && events_.front().sent + time_to_resume <= now) drop_oldest();
+  note_use();
+  timer_.at(used_at_ + (used_at_ >= now ? idle_time() / notes_in_idle_time : idle_time()));
   if (!events_.empty()) timer_.no_later_than(events_.front().sent + time_to_resume);
+  if (now >= used_at_ + idle_time()) end_if_unused();
+}
 
-  // A call whose client has gone is no use of the session, but it is let finish.
-  if (standing_->is_attached() || session_.has_calls()) used_at_ = now;
-  const auto expiry = used_at_ + session_.setup().config.http.session_idle;
-  if (now < expiry) {
-    timer_.no_later_than(expiry);
-  } else {
-    rpc::Task{on_idle_}();
-  }
+// Another replica may be using it.
+void HttpSession::end_if_unused() {
+  timer_.cancel();
+  record_->keep_until({}, [this, used_at = used_at_](std::optional<rpc::Duration> left) {
+    if (used_at != used_at_) return;
+    if (left > rpc::Duration{}) {
+      timer_.no_later_than(rpc::Clock::now() + *left);
+      return;
+    }
+    if (left) remove_record([] {});
+    common_.destroy(*session_.name());
+  });
 }
 
 }  // namespace front

@@ -6,28 +6,41 @@
 
 #include "front/handshake_era.hpp"
 #include "front/http_outlet.hpp"
-#include "gateway/gateway.hpp"
+#include "front/session_record.hpp"
 
 namespace front {
 
 // A client, with the profiles that its present token brings.
 struct Visitor {
-  gateway::Client* client = nullptr;
+  gateway::ClientPtr client;
   std::vector<std::string> profiles;
 
   auto operator<=>(const Visitor&) const = default;
 };
 
-class HttpSession {
+class HttpSession final : private SessionRecord::Holder {
  public:
-  // `replay` counts what all sessions keep for resumption. `on_idle` must destroy the session.
-  HttpSession(gateway::Gateway& gateway, const Visitor& visitor, protocol::Account& replay,
-              rpc::Task on_idle);
+  // What all sessions share.
+  struct Common {
+    gateway::Gateway& gateway;
+    std::unique_ptr<store::Records> records;
+    std::function<void(std::string_view id)> destroy;
+    protocol::Account replay{};  // what they keep for resumption
+  };
+
+  HttpSession(Common& common, const Visitor& visitor, const std::string& id, std::string record_name);
+  // Its record stays, unless it has been removed.
   ~HttpSession();
+
+  // Continues the session of another run or replica.
+  void take_up(const std::vector<std::string>& texts);
+  void remove_record(const rpc::Task& then);
+  // The client will open it again, at another replica.
+  void cut_standing_stream();
 
   gateway::Client& client() const { return session_.client(); }
   bool belongs_to(const Visitor& visitor) const {
-    return &client() == visitor.client && session_.profiles() == visitor.profiles;
+    return &client() == visitor.client.get() && session_.profiles() == visitor.profiles;
   }
   HandshakeEra& era() { return *era_; }
 
@@ -51,19 +64,29 @@ class HttpSession {
   void keep(Event event);
   void drop_oldest();
   void touch();
+  void touch_lists();
+  void note_use();
   void on_timer();
+  void end_if_unused();
+  rpc::Duration idle_time() const { return session_.setup().config.http.session_idle; }
 
-  protocol::Account& replay_;
-  rpc::Task on_idle_;
+  void replay(const protocol::Message& message) override { era_->replay(message); }
+  void on_ended_elsewhere() override;
+
+  Common& common_;
   gateway::Session session_;
   std::map<std::uint64_t, EventStream*> streams_;  // those that have sent events and not ended
   std::shared_ptr<EventStream> standing_;
+  std::optional<SessionRecord> record_;
   std::optional<HandshakeEra> era_;
   std::list<Event> events_;
   std::size_t event_bytes_ = 0;
   std::uint64_t last_stream_ = 0;
+  std::uint64_t first_event_ = 0;
   std::uint64_t last_event_ = 0;
-  rpc::TimePoint used_at_;
+  bool has_ended_ = false;
+  rpc::TimePoint used_at_ = rpc::Clock::now();
+  rpc::TimePoint noted_use_ = used_at_;  // the latest that the record shows
   rpc::Timer timer_;
 };
 

@@ -65,7 +65,7 @@ void Listen::start(std::list<Listen>::iterator place, const Message& request,
     session.call(subscribe, caller, std::make_unique<Subscribing>(*this, uri.string()));
   }
   for (const auto id : find(filter, tasks_key).value.elements()) {
-    const auto* task = session.client().tasks.find(id.string());
+    const auto* task = session.find_task(id.string());
     if (task == nullptr || !task->is_polled || is_full()) continue;
     ++awaited_;
     subscribe(upstream::Topic::task, task->id, task->instance.lock(), task->own_id,

@@ -4,6 +4,7 @@
 
 #include "front/listen.hpp"
 #include "front/stateless_reply.hpp"
+#include "gateway/gateway.hpp"
 #include "protocol/revision.hpp"
 
 namespace front {
@@ -16,6 +17,7 @@ using protocol::Message;
 using protocol::Method;
 
 constexpr auto own_revision = name_of(protocol::stateless_revision);
+constexpr std::chrono::hours state_lifetime{1};
 constexpr std::size_t most_listens = 100'000;
 
 }  // namespace
@@ -139,17 +141,39 @@ void StatelessEra::start_call(const Message& request, protocol::Caller caller, c
   session_.call(request, std::move(caller), std::make_unique<StatelessReply>(*this, outlet));
 }
 
+std::string StatelessEra::purpose_of_state(const Message& request) const {
+  const auto& method = info_of(request.method());
+  const auto arguments = request[Field::arguments];
+  return fmt::format("requestState {} {} {} {}", protocol::quote(session_.client().name), method.name,
+                     method.subject == Field::none ? "" : protocol::quote(request[method.subject].string()),
+                     arguments.is_object() ? canonical(arguments) : "{}");
+}
+
+std::string StatelessEra::seal(std::string_view state, const Message& request) const {
+  return '"' + session_.gateway().sealer().seal(state, purpose_of_state(request), state_lifetime) + '"';
+}
+
 void StatelessEra::continue_call(const Message& request, protocol::Caller caller, const OutletPtr& outlet) {
   protocol::Splice text{request};
   text.remove(request.member(Field::task));  // 2025-11-25's, whose result this client could not read
   if (request.has(Field::request_state)) {
-    const auto state = sealer_.open(request[Field::request_state].string(), state_purpose(request));
-    const auto parked = parked_.find(state ? Json{*state}.integer().value_or(0) : 0);
-    if (parked != parked_.end()) {
+    auto& gateway = session_.gateway();
+    const auto state =
+        gateway.sealer().open(request[Field::request_state].string(), purpose_of_state(request));
+    const auto parking = state ? Json{*state}.elements() : std::vector<Json>{};
+    if (!parking.empty() && !parking.front().is(gateway.run())) {
+      refuse(*outlet, request[Field::id],
+             {ErrorCode::invalid_params,
+              "The call that this requestState continues is parked on another replica, or was lost when that "
+              "stopped. It has not been run again. Route each client to one replica."});
+      return;
+    }
+    if (const auto parked = parked_.find(parking.empty() ? 0 : *parking.back().integer());
+        parked != parked_.end()) {
       StatelessReply::resume(*this, parked->first, request, caller, outlet);
       return;
     }
-    if (!state || Json{*state}.is_number()) {
+    if (!state || !parking.empty()) {
       refuse(*outlet, request[Field::id],
              {ErrorCode::invalid_params,
               "requestState is not valid for this request, has expired, or has been used."});

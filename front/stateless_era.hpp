@@ -4,7 +4,6 @@
 #include <list>
 #include <map>
 
-#include "auth/sealer.hpp"
 #include "front/outlet.hpp"
 #include "gateway/session.hpp"
 
@@ -35,15 +34,16 @@ class StatelessEra {
   std::optional<protocol::Error> read_caller(const protocol::Message& request, protocol::Caller& caller);
   void discover(const protocol::Message& request, Outlet& outlet) const;
   void continue_call(const protocol::Message& request, protocol::Caller caller, const OutletPtr& outlet);
+  // A requestState holds for one client, and for the same method on the same tool, prompt or resource, with
+  // the same arguments.
+  std::string seal(std::string_view state, const protocol::Message& request) const;
+  std::string purpose_of_state(const protocol::Message& request) const;
   void start_call(const protocol::Message& request, protocol::Caller caller, const OutletPtr& outlet);
 
   gateway::Session& session_;
-  // Its key is this client's alone, so no other can use what it seals.
-  auth::Sealer sealer_;
   std::string peer_text_;  // what `peer_` was made from
   std::shared_ptr<const protocol::Peer> peer_;
   std::map<std::uint64_t, std::shared_ptr<Parked>> parked_;
-  std::uint64_t last_parked_ = 0;
   bool can_park_ = true;
   std::list<Listen> listens_;
 };

@@ -17,7 +17,6 @@ using protocol::Splice;
 
 constexpr std::size_t most_parked = 1000;
 constexpr auto time_to_gather_questions = 10ms;  // those asked together make one round
-constexpr auto state_lifetime = 1h;
 
 // `execution` is about 2025-11-25's tasks, which this client cannot start.
 bool adapt_tool(const upstream::Entry& tool, Splice& definition) {
@@ -45,14 +44,6 @@ bool may_ask(Method method) {
 }
 
 }  // namespace
-
-std::string state_purpose(const Message& request) {
-  const auto& method = info_of(request.method());
-  const auto arguments = request[Field::arguments];
-  return fmt::format("{} {} {}", method.name,
-                     method.subject == Field::none ? "" : protocol::quote(request[method.subject].string()),
-                     arguments.is_object() ? canonical(arguments) : "{}");
-}
 
 StatelessReply::StatelessReply(StatelessEra& era, OutletPtr outlet) : era_{era} { attach(std::move(outlet)); }
 
@@ -90,9 +81,7 @@ void StatelessReply::finish(const Message& reply, Splice& text) {
   }
   const auto state = reply[Field::next_request_state];
   if (state.is_string() && reply[Field::result_type].is("input_required")) {
-    text.replace(
-        state,
-        text.keep('"' + era_.sealer_.seal(state.text(), state_purpose(request()), state_lifetime) + '"'));
+    text.replace(state, text.keep(era_.seal(state.text(), request())));
   }
   deliver(reply, text);
 }
@@ -117,8 +106,8 @@ std::optional<std::string> StatelessReply::substitute_for(const Message& reply) 
 std::string StatelessReply::input_required(std::string_view questions, std::string_view state) const {
   return protocol::result(
       protocol::any_id,
-      fmt::format(R"({{"resultType":"input_required","inputRequests":{{{}}},"requestState":"{}"}})",
-                  questions, era_.sealer_.seal(state, state_purpose(request()), state_lifetime)));
+      fmt::format(R"({{"resultType":"input_required","inputRequests":{{{}}},"requestState":{}}})", questions,
+                  era_.seal(state, request())));
 }
 
 void StatelessReply::deliver(const Message& reply, Splice& text) {
@@ -182,12 +171,14 @@ void StatelessReply::park() {
   for (const auto& [key, question] : parked_->questions) {
     protocol::add_item(questions, input_request(key, question->method, Json{question->params}));
   }
-  const auto number = parked_->number = ++era_.last_parked_;
+  auto& gateway = era_.session_.gateway();
+  const auto number = parked_->number = gateway.next_call_number();
   era_.parked_[number] = parked_;
   parked_->after(era_.session_.setup().config.limits.question_time,
                  [&era = era_, number] { give_up(era, number); });
 
-  const protocol::OwnedMessage reply{input_required(questions, std::to_string(number))};
+  const protocol::OwnedMessage reply{
+      input_required(questions, fmt::format(R"(["{}",{}])", gateway.run(), number))};
   Splice text{reply};
   deliver(reply, text);
 }

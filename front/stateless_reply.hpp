@@ -4,8 +4,8 @@
 // client gets `input_required`, and its repeated request brings the answers and takes over the same call,
 // which is never sent again.
 //
-// The requestState that a client gets is sealed. It holds a parked call's number, or a stateless server's
-// own state as JSON, or nothing.
+// The requestState that a client gets is sealed. It holds the gateway's run and a parked call's number as a
+// JSON array, or a stateless server's own state as a JSON string, or nothing.
 #pragma once
 
 #include "front/stateless_era.hpp"
@@ -70,9 +70,5 @@ class StatelessReply final : public gateway::Reply {
   std::shared_ptr<Parked> parked_;
   std::string_view lacking_;  // the capability for want of which a question was refused
 };
-
-// What a requestState may be used for: the same method on the same tool, prompt or resource, with
-// the same arguments.
-std::string state_purpose(const protocol::Message& request);
 
 }  // namespace front

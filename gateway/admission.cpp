@@ -110,8 +110,20 @@ bool passes_rate_limits(Call& call, const Route* route) {
   if (route == nullptr && own_rate == nullptr) return true;
   const std::array own_limit{Allowance::Limit{own_rate, {}}};
   const auto limits = route != nullptr ? std::span<const Allowance::Limit>{route->limits} : own_limit;
-  const auto wait =
-      limits.empty() ? std::nullopt : session.client().allowance.take(limits, rpc::Clock::now());
+  if (limits.empty()) return true;
+
+  // A replica keeps its own count too, which is all that holds while Redis is down.
+  auto& client = session.client();
+  const auto now = rpc::Clock::now();
+  auto wait = client.allowance.wait_for(limits, now);
+  if (!wait && client.leases) {
+    if (auto* waiting = client.leases->ask_if_short(limits, now)) {
+      waiting->emplace_back(call.guard()([&call] { gateway::route(call); }));
+      return false;
+    }
+    wait = client.leases->take(limits, now);
+  }
+  if (!wait) client.allowance.count(limits);
   if (wait) {
     call.deny(wait->rate->key,
               fmt::format("The limit of {} has been reached. Try again in {} s.", wait->rate->text,

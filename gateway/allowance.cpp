@@ -4,10 +4,11 @@
 
 namespace gateway {
 
-std::optional<Allowance::Wait> Allowance::take(std::span<const Limit> limits, rpc::TimePoint now) {
-  constexpr std::size_t usual_buckets = 10'000;
-  if (full_at_.size() > usual_buckets)
+std::optional<Allowance::Wait> Allowance::wait_for(std::span<const Limit> limits, rpc::TimePoint now) {
+  if (full_at_.size() > buckets_before_pruning_) {
     std::erase_if(full_at_, [&](const auto& bucket) { return bucket.second <= now; });
+    buckets_before_pruning_ = std::max(buckets_before_pruning_, 2 * full_at_.size());
+  }
 
   std::optional<Wait> longest;
   for (const auto& [rate, bucket] : limits) {
@@ -17,9 +18,15 @@ std::optional<Allowance::Wait> Allowance::take(std::span<const Limit> limits, rp
     const auto wait = full_at + rate->interval() - rate->period - now;
     if (wait > (longest ? longest->time : rpc::Duration{})) longest = {rate, wait};
   }
-  if (longest) return longest;
+  return longest;
+}
+
+void Allowance::count(std::span<const Limit> limits) {
   for (const auto& [rate, bucket] : limits) full_at_[bucket] += rate->interval();
-  return std::nullopt;
+}
+
+bool Allowance::is_full(rpc::TimePoint now) const {
+  return std::ranges::all_of(full_at_, [&](const auto& bucket) { return bucket.second <= now; });
 }
 
 }  // namespace gateway

@@ -21,12 +21,16 @@ class Allowance {
     rpc::Duration time;
   };
 
-  // Takes one call from every limit, or from none and tells how long to wait.
-  std::optional<Wait> take(std::span<const Limit> limits, rpc::TimePoint now);
+  // How long until every limit has room for a call. Nothing if they have now.
+  std::optional<Wait> wait_for(std::span<const Limit> limits, rpc::TimePoint now);
+  // Follows a wait_for() that gave nothing.
+  void count(std::span<const Limit> limits);
+  bool is_full(rpc::TimePoint now) const;
 
  private:
   // The generic cell rate algorithm: when each bucket will be full again.
   std::unordered_map<std::string, rpc::TimePoint> full_at_;
+  std::size_t buckets_before_pruning_ = 10'000;
 };
 
 }  // namespace gateway

@@ -137,14 +137,13 @@ void Call::show_tasks(const Message& reply, protocol::Splice& text) {
   if (request_.has(Field::task)) id = reply[Field::result_task]["taskId"];
   if (!id.is_string()) return;
 
-  const auto& task = session_.client().tasks.add({{},
-                                                  id.string(),
-                                                  instance_,
-                                                  session_.id(),
-                                                  caller_.repeats_requests,
-                                                  flight.id,
-                                                  std::string{request_[Field::progress_token].text()}});
-  instance_->note_task(task.own_id, flight.id);
+  const auto& task = start_task(session_, {{},
+                                           id.string(),
+                                           instance_,
+                                           session_.id(),
+                                           caller_.repeats_requests,
+                                           flight.id,
+                                           std::string{request_[Field::progress_token].text()}});
   for (const auto place : {id, reply[Field::result_related_task]["taskId"]}) {
     text.replace(place, text.keep(protocol::quote(task.id)));
   }

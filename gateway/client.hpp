@@ -4,7 +4,7 @@
 #include <map>
 #include <string>
 
-#include "gateway/allowance.hpp"
+#include "gateway/leases.hpp"
 #include "gateway/tasks.hpp"
 #include "protocol/buffer.hpp"
 
@@ -13,12 +13,17 @@ namespace gateway {
 using Instances = std::map<const upstream::Server*, std::shared_ptr<upstream::Instance>>;
 
 struct Client {
+  explicit Client(std::string name) : name{std::move(name)} {}
+
   std::string name;  // empty for callers without a token
   std::size_t calls = 0;
   Allowance allowance{};
+  std::optional<Leases> leases{};  // in a cluster
   protocol::Account account{};
   Instances instances{};  // of the servers with isolation = "client"
   Tasks tasks{};
 };
+
+using ClientPtr = std::shared_ptr<Client>;
 
 }  // namespace gateway

@@ -2,9 +2,8 @@
 
 #include <fmt/format.h>
 
-#include <random>
-
 #include "metrics/log.hpp"
+#include "rpc/crypto.hpp"
 
 namespace gateway {
 namespace {
@@ -28,16 +27,17 @@ std::string ancestors_with(const os::Path& config_file) {
 }  // namespace
 
 Gateway::Gateway(rpc::Loop& loop, config::Config config, const std::optional<std::string>& profile)
-    : run_{fmt::format("{:08x}", std::random_device{}())},
+    : run_{fmt::format("{:08x}", rpc::random_between(0, 0xFFFF'FFFF))},
       profile_{profile},
       metrics_{loop},
-      context_{loop, metrics_, config.limits} {
+      context_{loop, metrics_, config},
+      sealer_{config.cluster ? config.cluster->secret : ""} {
   context_.ancestors = ancestors_with(config.file);
   reload(std::move(config));
 }
 
 Gateway::~Gateway() {
-  for (auto& [name, client] : clients_) client.instances.clear();
+  for (auto& [name, client] : clients_) client->instances.clear();
 }
 
 void Gateway::reload(config::Config config) {
@@ -45,6 +45,8 @@ void Gateway::reload(config::Config config) {
     throw config::Error{
         fmt::format("{} has no [profiles.{}], which --profile asks for.", config.file.string(), *profile_)};
   }
+  if (config_ && config.cluster != config_->cluster)
+    throw config::Error{"[cluster] can change only by a restart."};
   logging::hide(config.secrets);
   if (!config.audit || !audit_ || config.audit->file != config_->audit->file) {
     audit_.reset();
@@ -64,12 +66,12 @@ void Gateway::reload(config::Config config) {
   });
   const auto is_gone = [&](const Instances::value_type& entry) { return gone.contains(entry.first); };
   std::erase_if(shared_, is_gone);
-  for (auto& [name, client] : clients_) std::erase_if(client.instances, is_gone);
+  for (auto& [name, client] : clients_) std::erase_if(client->instances, is_gone);
   setups_.clear();
   catalogues_.clear();
   reported_.clear();
   overview_.reset();
-  setup_for(client(""));  // so that every server shows in the metrics
+  setup_for(*client(""));  // so that every server shows in the metrics
   for (auto* session : sessions_) session->reseat();
   // From the loop, so that the instances that have just been let go make room first.
   if (is_eager_) loop().post(guard_([this] { start_eagerly(); }));
@@ -123,7 +125,7 @@ SetupPtr Gateway::setup_for(const Client& client, std::vector<std::string> profi
 
 void Gateway::start_eagerly() {
   is_eager_ = true;
-  auto& anonymous = client("");
+  auto& anonymous = *client("");
   const auto setup = setup_for(anonymous);
   const auto* sole = sessions_.size() == 1 && (*sessions_.begin())->kind() == Session::Kind::sole
                          ? *sessions_.begin()
@@ -141,10 +143,33 @@ void Gateway::start_eagerly() {
   }
 }
 
-Client& Gateway::client(const std::string& name) {
-  const auto [entry, is_new] = clients_.try_emplace(name);
-  if (is_new) entry->second.name = name;
-  return entry->second;
+ClientPtr Gateway::client(const std::string& name) {
+  if (const auto known = clients_.find(name); known != clients_.end()) return known->second;
+  if (clients_.size() >= clients_before_pruning_) forget_unused_clients();
+  const auto& client = clients_[name] = std::make_shared<Client>(name);
+  if (auto* shared = cluster()) client->leases.emplace(*shared, name);
+  return client;
+}
+
+// An issuer may bring new people without end.
+void Gateway::forget_unused_clients() {
+  const auto now = rpc::Clock::now();
+  const auto is_stopped = [](const Instances::value_type& entry) {
+    return entry.second->state() == metrics::State::stopped;
+  };
+  std::erase_if(clients_, [&](const auto& entry) {
+    const auto& [name, client] = entry;
+    return client.use_count() == 1 && !name.empty() && client->allowance.is_full(now) &&
+           std::ranges::all_of(client->instances, is_stopped);
+  });
+  const auto is_forgotten = [&](const std::string& client) {
+    return !client.empty() && !clients_.contains(client);
+  };
+  std::erase_if(setups_, [&](const auto& entry) { return is_forgotten(std::get<std::string>(entry.first)); });
+  std::erase_if(servers_, [&](const auto& entry) {
+    return is_forgotten(entry.first.second) && !shared_.contains(entry.second.get());
+  });
+  clients_before_pruning_ = std::max(usual_clients, 2 * clients_.size());
 }
 
 void Gateway::note_refusal(const Client& client, const protocol::Remnant& remnant) {
@@ -156,13 +181,14 @@ void Gateway::note_refusal(const Client& client, const protocol::Remnant& remnan
 void Gateway::note_wrong_token(std::string_view rule) {
   static const config::Rate rate{10, std::chrono::seconds{1}, {}, {}};
   metrics_.count_refusal("", rule);
-  if (audit_ && !strangers_.take(std::array{Allowance::Limit{&rate, {}}}, rpc::Clock::now())) {
-    audit_->write({.call = next_call_number(), .rule = rule});
-  }
+  const std::array limit{Allowance::Limit{&rate, {}}};
+  if (!audit_ || strangers_.wait_for(limit, rpc::Clock::now())) return;
+  strangers_.count(limit);
+  audit_->write({.call = next_call_number(), .rule = rule});
 }
 
 CataloguePtr Gateway::overview() {
-  const auto setup = setup_for(client(""));
+  const auto setup = setup_for(*client(""));
   std::vector<upstream::ListingPtr> listings;
   for (const auto& server : setup->servers)
     listings.push_back(server->latest_listing ? server->latest_listing : server->likely_listing());
@@ -200,7 +226,8 @@ std::shared_ptr<Instance> Gateway::instance_for(const Session& session, Seat sea
   const bool is_own =
       session.kind() == Session::Kind::sole ||
       (session.kind() == Session::Kind::named && server->settings.isolation == Isolation::session);
-  return is_own ? Instance::make(server, {Isolation::session}) : lasting_instance(session.client(), server);
+  return is_own ? Instance::make(server, {Isolation::session, session.name()})
+                : lasting_instance(session.client(), server);
 }
 
 std::shared_ptr<Instance> Gateway::lasting_instance(Client& client,
@@ -212,9 +239,9 @@ std::shared_ptr<Instance> Gateway::lasting_instance(Client& client,
   // One that the gateway starts by itself stays. One that a client brought about goes some time after that
   // client.
   const bool stays = is_shared || (client.name.empty() && server->settings.isolation == Isolation::client);
-  return instance =
-             Instance::make(server, {is_shared ? Isolation::shared : Isolation::client,
-                                     stays ? std::nullopt : std::optional{config().http.session_idle}});
+  return instance = Instance::make(
+             server, {is_shared ? Isolation::shared : Isolation::client, is_shared ? "" : client.name,
+                      stays ? std::nullopt : std::optional{config().http.session_idle}});
 }
 
 CataloguePtr Gateway::catalogue_for(const SetupPtr& setup, std::vector<upstream::ListingPtr> listings) {

@@ -28,6 +28,9 @@ class Gateway {
   void when_no_calls(rpc::Task task);
   // Ends every call and every child.
   void stop(rpc::Task on_stopped);
+  // That task also waits for as long as this is kept.
+  std::shared_ptr<void> postpone_end() { return context_.postpone_end(); }
+  bool has_calls() const { return calls_ > 0; }
 
   rpc::Loop& loop() const { return context_.loop; }
   metrics::Metrics& metrics() { return metrics_; }
@@ -36,8 +39,13 @@ class Gateway {
   const config::Config& config() const { return *config_; }
   // It stays at one address through reloads.
   const protocol::Budget& budget() const { return context_.limits.bytes; }
-  // A client lives as long as the gateway.
-  Client& client(const std::string& name);
+  // It is forgotten some time after nothing refers to it, its servers have stopped and its limits are
+  // unspent.
+  ClientPtr client(const std::string& name);
+  // Null unless this is one of several replicas.
+  store::Cluster* cluster() { return context_.cluster ? &*context_.cluster : nullptr; }
+  // What it seals, every replica can open.
+  const store::Sealer& sealer() const { return sealer_; }
   // Tells this run from others, in call ids and in the audit log.
   const std::string& run() const { return run_; }
   // For a message that is refused before it becomes a call.
@@ -66,6 +74,9 @@ class Gateway {
   using ServerKey = std::pair<std::string, std::string>;
   using CatalogueKey = std::pair<const Setup*, std::vector<const upstream::Listing*>>;
 
+  static constexpr std::size_t usual_clients = 1000;
+
+  void forget_unused_clients();
   const config::Connection* connection_for(const ServerKey& key) const;
   std::shared_ptr<upstream::Instance> lasting_instance(Client& client,
                                                        const std::shared_ptr<upstream::Server>& server);
@@ -75,8 +86,10 @@ class Gateway {
   metrics::Metrics metrics_;
   std::unique_ptr<metrics::Audit> audit_;
   std::unique_ptr<metrics::Tracer> tracer_;
-  std::map<std::string, Client> clients_;  // before the context, whose end frees what their accounts hold
+  std::map<std::string, ClientPtr> clients_;  // before the context, whose end frees what their accounts hold
+  std::size_t clients_before_pruning_ = usual_clients;
   upstream::Context context_;
+  store::Sealer sealer_;
   std::shared_ptr<const config::Config> config_;
   std::map<ServerKey, std::shared_ptr<upstream::Server>> servers_;
   // By profiles, whether it is for callers without a token, and the client if it has servers of its own.

@@ -66,9 +66,8 @@ void route_by_name(Call& call, const Section Catalogue::* section, Field field) 
 }
 
 void route_by_task(Call& call) {
-  const auto* task = call.session().client().tasks.find(call.message()[Field::task_id].string());
-  if (task == nullptr || task->is_polled != call.caller()->repeats_requests ||
-      !call.session().seat_of(task->instance.lock()->server().name)) {
+  const auto* task = call.session().find_task(call.message()[Field::task_id].string());
+  if (task == nullptr || task->is_polled != call.caller()->repeats_requests) {
     call.refuse({ErrorCode::invalid_params, "Unknown task."});
   } else {
     call.forward(task->instance.lock(), Field::task_id, task->own_id);

@@ -14,11 +14,13 @@ using protocol::Method;
 using upstream::Instance;
 using upstream::Topic;
 
-Session::Session(Gateway& gateway, Client& client, Kind kind, std::vector<std::string> profiles)
+Session::Session(Gateway& gateway, ClientPtr client, Kind kind, std::vector<std::string> profiles,
+                 std::optional<std::string> name)
     : gateway_{gateway},
-      client_{client},
+      client_{std::move(client)},
       kind_{kind},
       profiles_{std::move(profiles)},
+      name_{std::move(name)},
       id_{gateway.add(*this)},
       review_{gateway.loop(), [this] { review(); }} {
   reseat();
@@ -32,7 +34,7 @@ Session::~Session() {
 
 void Session::reseat() {
   const auto former = std::exchange(instances_, {});
-  const auto former_setup = std::exchange(setup_, gateway_.setup_for(client_, profiles_));
+  const auto former_setup = std::exchange(setup_, gateway_.setup_for(*client_, profiles_));
   for (Seat seat = 0; seat < setup_->servers.size(); ++seat) {
     const auto was = former_setup ? former_setup->seat_of(setup_->rules(seat).name) : std::nullopt;
     const bool is_same = was && &former[*was]->server() == setup_->servers[seat].get();
@@ -70,10 +72,10 @@ void Session::introduce(const std::shared_ptr<const protocol::Peer>& peer) {
 
 void Session::call(const Message& request, protocol::Caller caller, std::unique_ptr<Reply> reply) {
   introduce(caller.peer);
-  const bool has_room = !setup_->config.limits.bytes.is_spent(&client_.account);
+  const bool has_room = !setup_->config.limits.bytes.is_spent(&client_->account);
   auto& call = *new Call{*this, request, std::move(caller), std::move(reply)};
   calls_.push_back(call);
-  ++client_.calls;
+  ++client_->calls;
   gateway_.count_call(1);
 
   const auto trouble = gateway_.audit() != nullptr ? gateway_.audit()->trouble() : "";
@@ -82,12 +84,12 @@ void Session::call(const Message& request, protocol::Caller caller, std::unique_
   } else if (!has_room) {
     call.deny("limits.memory",
               "This client's messages fill its share of limits.memory. Try again once some have been read.");
-  } else if (client_.calls >
+  } else if (client_->calls >
              (request.method() == Method::subscribe ? upstream::Calls::most : setup_->most_calls)) {
     call.deny(
         "in_flight",
         fmt::format("This client has {} calls in flight, which is its limit. Try again once one has ended.",
-                    client_.calls - 1));
+                    client_->calls - 1));
   } else {
     route(call);
   }
@@ -96,13 +98,15 @@ void Session::call(const Message& request, protocol::Caller caller, std::unique_
 void Session::destroy(Call& call) {
   calls_.erase(calls_.iterator_to(call));
   delete &call;
-  --client_.calls;
+  --client_->calls;
   gateway_.count_call(-1);
 }
 
-void Session::cancel(Json id, std::string_view reason) {
+bool Session::cancel(Json id, std::string_view reason) {
   const auto found = std::ranges::find_if(calls_, [&](const Call& call) { return call.reply().answers(id); });
-  if (found != calls_.end()) found->cancel(reason);
+  if (found == calls_.end()) return false;
+  found->cancel(reason);
+  return true;
 }
 
 void Session::cancel_all(std::string_view reason) {
@@ -136,8 +140,23 @@ std::string Session::instructions() {
 
 const CataloguePtr& Session::catalogue() {
   present_catalogue();
-  if (!announced_) announced_ = catalogue_;
+  if (!announced_) announced_ = present_lists();
   return catalogue_;
+}
+
+Session::Lists Session::present_lists() {
+  const auto& catalogue = present_catalogue();
+  return {catalogue.tools.fingerprint(), catalogue.prompts.fingerprint()};
+}
+
+void Session::compare_lists(const Lists& lists) {
+  if (!announced_) announced_ = lists;
+  if (lists == present_lists()) return;
+  // Only a server that runs can say what it has now.
+  for (const auto& instance : instances_) {
+    if (!instance->server().settings.lazy && !instance->has_run()) instance->start();
+  }
+  review_.in({});
 }
 
 const Catalogue& Session::present_catalogue() {
@@ -169,10 +188,9 @@ void Session::review() {
       waiting.emplace_back(call.guard()([&call] { route(call); }));
   }
   if (announced_) {
-    const auto former = std::exchange(announced_, catalogue());
-    if (!setup_->searches && former->tools.fingerprint() != announced_->tools.fingerprint())
-      announce(Method::tools_changed);
-    if (former->prompts.fingerprint() != announced_->prompts.fingerprint()) announce(Method::prompts_changed);
+    const auto former = *std::exchange(announced_, present_lists());
+    if (!setup_->searches && former.tools != announced_->tools) announce(Method::tools_changed);
+    if (former.prompts != announced_->prompts) announce(Method::prompts_changed);
   }
   for (const auto& resume : waiting) resume();
 }
@@ -215,7 +233,7 @@ bool Session::show_notice(const Instance& instance, const Message& notice, const
              show_task(instance, notice[Field::task_id], text);
     case Method::progress: {
       const auto* task =
-          client_.tasks.find_by_progress(instance, notice[Field::progress_of].integer().value_or(0));
+          client_->tasks.find_by_progress(instance, notice[Field::progress_of].integer().value_or(0));
       if (task == nullptr || task->session != id_ || task->progress_token.empty()) return false;
       text.replace(notice[Field::progress_of], task->progress_token);
       break;
@@ -235,14 +253,20 @@ void Session::on_question(Instance& instance, const upstream::QuestionPtr& quest
   }
 }
 
+const Task* Session::find_task(const std::string& id) {
+  const auto* task = client_->tasks.find(id);
+  if (task == nullptr && gateway_.cluster() != nullptr) task = adopt_task(*this, id);
+  return task != nullptr && seat_of(task->instance.lock()->server().name) ? task : nullptr;
+}
+
 bool Session::owns_task(const Instance& instance, const std::string& task) const {
-  const auto* found = client_.tasks.find(instance, task);
+  const auto* found = client_->tasks.find(instance, task);
   return found != nullptr && found->session == id_;
 }
 
 bool Session::show_task(const Instance& instance, Json own_id, protocol::Splice& text) const {
   if (!own_id) return true;
-  const auto* task = client_.tasks.find(instance, own_id.string());
+  const auto* task = client_->tasks.find(instance, own_id.string());
   if (task != nullptr) text.replace(own_id, text.keep(protocol::quote(task->id)));
   return task != nullptr;
 }

@@ -21,7 +21,9 @@ class Session final : private upstream::Instance::Watcher {
   };
 
   // `profiles` are those that an issuer's token has brought. Other clients have theirs in the config.
-  Session(Gateway& gateway, Client& client, Kind kind, std::vector<std::string> profiles = {});
+  // One of the kind `named` has a `name`, by which replicas know it.
+  Session(Gateway& gateway, ClientPtr client, Kind kind, std::vector<std::string> profiles = {},
+          std::optional<std::string> name = {});
   Session(const Session&) = delete;
   Session& operator=(const Session&) = delete;
   ~Session();
@@ -29,7 +31,8 @@ class Session final : private upstream::Instance::Watcher {
   // What the front does with it. Instances that are the session's own wait for the introduction.
   void introduce(const std::shared_ptr<const protocol::Peer>& peer);
   void call(const protocol::Message& request, protocol::Caller caller, std::unique_ptr<Reply> reply);
-  void cancel(protocol::Json id, std::string_view reason);
+  // Returns false if the id is no call's.
+  bool cancel(protocol::Json id, std::string_view reason);
   void cancel_all(std::string_view reason);
   void want_logs(protocol::LogLevel level);
   void announce_roots();
@@ -38,8 +41,9 @@ class Session final : private upstream::Instance::Watcher {
   bool has_calls() const { return !calls_.empty(); }
 
   Gateway& gateway() const { return gateway_; }
-  Client& client() const { return client_; }
+  Client& client() const { return *client_; }
   const std::vector<std::string>& profiles() const { return profiles_; }
+  const std::optional<std::string>& name() const { return name_; }
   Kind kind() const { return kind_; }
   upstream::OwnerId id() const { return id_; }
   const Setup& setup() const { return *setup_; }
@@ -48,7 +52,18 @@ class Session final : private upstream::Instance::Watcher {
   const std::shared_ptr<upstream::Instance>& instance(Seat seat) const { return instances_[seat]; }
   // From here on, watches hear of changes to it.
   const CataloguePtr& catalogue();
+  // The fingerprints of the latest lists that the client can know of, if it has asked for any.
+  struct Lists {
+    std::size_t tools;
+    std::size_t prompts;
+    bool operator==(const Lists&) const = default;
+  };
+  const std::optional<Lists>& known_lists() const { return announced_; }
+  // The client has had these from another run or replica. Watches hear of it if this one's differ.
+  void compare_lists(const Lists& lists);
   UriOwners& uris();
+  // Null unless it is a task of this client, at a server that the session can reach.
+  const Task* find_task(const std::string& id);
 
   // Has the router run again for the call when a listing changes, or at the latest by `until`.
   void wait(Call& call, rpc::TimePoint until);
@@ -73,6 +88,7 @@ class Session final : private upstream::Instance::Watcher {
   bool owns_task(const upstream::Instance& instance, const std::string& task) const override;
 
   const Catalogue& present_catalogue();
+  Lists present_lists();
   void review();
   void announce(protocol::Method change);
   // Edits a notice for one watch. Returns false if that watch is not to have it.
@@ -80,16 +96,17 @@ class Session final : private upstream::Instance::Watcher {
                    protocol::Splice& text) const;
 
   Gateway& gateway_;
-  Client& client_;
+  ClientPtr client_;
   Kind kind_;
   std::vector<std::string> profiles_;
+  std::optional<std::string> name_;
   upstream::OwnerId id_;
   SetupPtr setup_;
   std::vector<std::shared_ptr<upstream::Instance>> instances_;  // by seat
   std::shared_ptr<const protocol::Peer> peer_;
   std::optional<protocol::LogLevel> log_level_;
   CataloguePtr catalogue_;
-  CataloguePtr announced_;  // the latest that the client can know of
+  std::optional<Lists> announced_;
   bool is_stale_ = true;
   boost::intrusive::list<Call> calls_;  // owned
   std::vector<Watch*> watches_;

@@ -1,5 +1,8 @@
 #include "gateway/tasks.hpp"
 
+#include <fmt/format.h>
+
+#include "gateway/gateway.hpp"
 #include "rpc/crypto.hpp"
 
 namespace gateway {
@@ -17,20 +20,56 @@ bool is_current(const Task& task) {
   return instance && instance->holds_task(task.own_id, task.call);
 }
 
+std::string purpose_for(const Session& session) { return "task of " + session.client().name; }
+
+const Task& enter(Session& session, Task task) {
+  const auto& entered = session.client().tasks.add(std::move(task));
+  entered.instance.lock()->note_task(entered.own_id, entered.call);
+  return entered;
+}
+
 }  // namespace
+
+const Task& start_task(Session& session, Task task) {
+  auto& gateway = session.gateway();
+  const auto facts = fmt::format(R"(["{}",{},{},{}])", task.instance.lock()->server().name,
+                                 protocol::quote(task.own_id), task.is_polled, task.call);
+  task.id = gateway.cluster() != nullptr ? gateway.sealer().seal(facts, purpose_for(session))
+                                         : rpc::unguessable_id();
+  return enter(session, std::move(task));
+}
+
+const Task* adopt_task(Session& session, const std::string& id) {
+  const auto text = session.gateway().sealer().open(id, purpose_for(session));
+  if (!text) return nullptr;
+  const auto facts = protocol::Json{*text}.elements();
+  const auto seat = session.seat_of(facts.at(0).string());
+  if (!seat) return nullptr;
+  const auto& instance = session.instance(*seat);
+  Task task{id,
+            facts.at(1).string(),
+            instance,
+            session.id(),
+            facts.at(2).is_true(),
+            static_cast<upstream::CallId>(*facts.at(3).integer()),
+            {}};
+  // The server here may have given the same id to another task.
+  if (instance->knows_task(task.own_id) && !instance->holds_task(task.own_id, task.call)) return nullptr;
+  return &enter(session, std::move(task));
+}
 
 const Task& Tasks::add(Task task) {
   if (oldest_first_.size() == most_tasks) {
     const auto& [id, own_key] = oldest_first_.front();
-    if (const auto own = by_own_id_.find(own_key); own != by_own_id_.end() && own->second->id == id)
+    if (const auto own = by_own_id_.find(own_key); own != by_own_id_.end() && own->second == id)
       by_own_id_.erase(own);
     by_id_.erase(id);
     oldest_first_.pop_front();
   }
-  task.id = rpc::unguessable_id();
   const auto& [id, own_key] =
       oldest_first_.emplace_back(task.id, OwnKey{task.instance.lock().get(), task.own_id});
-  return *(by_own_id_[own_key] = &by_id_.emplace(id, std::move(task)).first->second);
+  by_own_id_[own_key] = id;
+  return by_id_.insert_or_assign(id, std::move(task)).first->second;
 }
 
 const Task* Tasks::find(const std::string& id) const {
@@ -40,9 +79,8 @@ const Task* Tasks::find(const std::string& id) const {
 
 const Task* Tasks::find(const upstream::Instance& instance, const std::string& own_id) const {
   const auto found = by_own_id_.find({&instance, own_id});
-  return found != by_own_id_.end() && runs_on(*found->second, instance) && is_current(*found->second)
-             ? found->second
-             : nullptr;
+  const auto* task = found != by_own_id_.end() ? find(found->second) : nullptr;
+  return task != nullptr && runs_on(*task, instance) ? task : nullptr;
 }
 
 const Task* Tasks::find_by_progress(const upstream::Instance& instance, upstream::CallId id) const {

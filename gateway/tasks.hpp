@@ -15,8 +15,8 @@ struct Task {
   std::string own_id;
   std::weak_ptr<upstream::Instance> instance;
   upstream::OwnerId session = 0;
-  bool is_polled =
-      false;  // it is of the kind whose client repeats requests, and the other kind cannot read it
+  // It is of the kind whose client repeats requests, and the other kind cannot read it.
+  bool is_polled = false;
   upstream::CallId call = 0;   // that made it, whose id is also the token of its progress
   std::string progress_token;  // JSON
 };
@@ -33,8 +33,15 @@ class Tasks {
   using OwnKey = std::pair<const upstream::Instance*, std::string>;
 
   std::map<std::string, Task> by_id_;
-  std::map<OwnKey, const Task*> by_own_id_;
+  std::map<OwnKey, std::string> by_own_id_;
   std::deque<std::pair<std::string, OwnKey>> oldest_first_;
 };
+
+class Session;
+
+// Gives the task its id. In a cluster that is sealed, and holds all that another replica needs to know.
+const Task& start_task(Session& session, Task task);
+// Takes up a task that another replica has started. Null if the id is not that of one of this client's.
+const Task* adopt_task(Session& session, const std::string& id);
 
 }  // namespace gateway

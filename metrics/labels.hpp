@@ -26,11 +26,12 @@ enum class Cause : std::uint8_t {
   limit,
   unanswered_question,
   stopped,
+  other_replica,
 };
-inline constexpr std::array<std::string_view, 13> cause_names{
+inline constexpr std::array<std::string_view, 14> cause_names{
     "crash",        "hang",         "start_failed", "unreachable", "disconnected", "http_error",
     "login_needed", "rate_limited", "bad_reply",    "timeout",     "limit",        "unanswered_question",
-    "stopped"};
+    "stopped",      "other_replica"};
 
 enum class Restart : std::uint8_t { crash, hang, start_failed, disconnected };
 inline constexpr std::array<std::string_view, 4> restart_names{"crash", "hang", "start_failed",

@@ -10,6 +10,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <optional>
 #include <set>
 #include <string>
 #include <tuple>
@@ -89,6 +90,7 @@ struct Totals {
   std::uint64_t reloads = 0;
   std::uint64_t failed_reloads = 0;
   std::uint64_t dropped_spans = 0;
+  std::optional<bool> is_redis_up;                                        // in a cluster
   std::map<std::pair<std::string, std::string>, std::uint64_t> refusals;  // by server and rule
 };
 

@@ -114,6 +114,9 @@ void add_totals(Exposition& out, const Totals& totals) {
   out.gauge("sessions", "Open sessions. All that a client sends without one counts as one.")
       .add({}, totals.sessions);
   out.counter("spans_dropped_total", "Spans that did not reach the collector.").add({}, totals.dropped_spans);
+  if (totals.is_redis_up)
+    out.gauge("redis_up", "0 while this replica cannot use the cluster's Redis.")
+        .add({}, *totals.is_redis_up);
   out.gauge("build_info", "Always 1.").add({{"version", MCP_GATEWAY_VERSION}}, 1);
 
   static const auto self = os::read_process(::getpid()).value_or(os::Process{});

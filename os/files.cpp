@@ -21,6 +21,19 @@ Path xdg_folder(const char* name, const Path& under_home) {
   return set.is_absolute() ? set : home_folder() / under_home;
 }
 
+void replace_by_draft(const Path& file, std::string_view content, const auto& finish_draft) {
+  auto draft = (file.parent_path() / ("." + file.filename().string() + ".XXXXXX")).string();
+  try {
+    const Fd out{checked(::mkostemp(draft.data(), O_CLOEXEC), "create")};
+    write_all(out, content);
+    finish_draft(draft, out);
+    fs::rename(draft, file);
+  } catch (const std::system_error& error) {
+    ::unlink(draft.c_str());
+    throw std::system_error{error.code(), "cannot write " + file.string()};
+  }
+}
+
 }  // namespace
 
 Path home_folder() {
@@ -78,20 +91,17 @@ void write_all(const Fd& file, std::string_view bytes) {
 
 void replace_file(const Path& file, std::string_view content, Readers of_new_file) {
   const auto target = fs::weakly_canonical(file);
-  auto draft = (target.parent_path() / ("." + target.filename().string() + ".XXXXXX")).string();
-  try {
-    make_private_folders(target.parent_path());
-    const Fd out{checked(::mkostemp(draft.data(), O_CLOEXEC), "create")};
+  make_private_folders(target.parent_path());
+  replace_by_draft(target, content, [&](const Path& draft, const Fd& out) {
     if (of_new_file == Readers::everyone)
       fs::permissions(draft, fs::perms::group_read | fs::perms::others_read, fs::perm_options::add);
     if (fs::exists(target)) fs::permissions(draft, fs::status(target).permissions());
-    write_all(out, content);
     checked(::fsync(out.get()), "fsync");
-    fs::rename(draft, target);
-  } catch (const std::system_error& error) {
-    ::unlink(draft.c_str());
-    throw std::system_error{error.code(), "cannot write " + file.string()};
-  }
+  });
+}
+
+void replace_file_lightly(const Path& file, std::string_view content) {
+  replace_by_draft(file, content, [](const Path& /*draft*/, const Fd& /*out*/) {});
 }
 
 void AppendedFile::append(std::string& bytes) {

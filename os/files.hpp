@@ -33,6 +33,9 @@ void make_private_folders(const Path& folder);
 enum class Readers : std::uint8_t { owner, everyone };
 void replace_file(const Path& file, std::string_view content, Readers of_new_file = Readers::owner);
 
+// The same without a wait for the disk, for what need not outlast a power cut. The folder must exist.
+void replace_file_lightly(const Path& file, std::string_view content);
+
 // A file that only grows, and that is opened anew once it has been moved away for rotation.
 class AppendedFile {
  public:

@@ -16,7 +16,7 @@ constexpr auto time_between_pieces = 30s;
 constexpr auto time_between_requests = 2min;  // longer than clients and load balancers keep a connection
 constexpr auto time_between_keep_alives = 15s;
 constexpr auto time_to_linger = 2s;
-constexpr auto time_for_last_request = 250ms;  // when draining: it may be on its way already
+constexpr auto time_when_draining = 250ms;  // a request may be on its way already
 constexpr std::size_t largest_skipped_body = 64 * 1024;
 
 template <class Format, class... Values>
@@ -50,8 +50,10 @@ void HttpConnection::on_bytes(std::string_view bytes) {
   if (phase_ == Phase::handling && reader_.held() > largest_http_head) stream_.pause_reading();
 }
 
-void HttpConnection::on_end(const std::string& /*error*/) {
-  if (answered_ && phase_ < Phase::lingering && stream_.backlog() > 0) {
+void HttpConnection::on_end(const std::string& error) {
+  const bool is_owed_answer = error.empty() && phase_ == Phase::handling && !answered_ && !streaming_ &&
+                              handler_->answers_after_input();
+  if (is_owed_answer || (answered_ && phase_ < Phase::lingering && stream_.backlog() > 0)) {
     last_request_ = true;  // it has only stopped writing; a failed write leaves no backlog
   } else {
     abort();
@@ -79,6 +81,7 @@ void HttpConnection::retry_head() {
   if (phase_ != Phase::reading) return;
   is_postponed_ = false;
   hand_over_head();
+  if (is_postponed_) return;
   stream_.start_reading();
   reader_.resume();
 }
@@ -144,7 +147,7 @@ protocol::Buffer& HttpConnection::write_head(int status, std::string_view header
       phase_ == Phase::reading && may_have_body &&
       (head.length.value_or(largest_skipped_body) >= largest_skipped_body || head.find("expect"));
   chunked_ = !length && head.version >= 11;
-  last_request_ = last_request_ || cannot_skip_body || server_.on_drained_ || head.version < 11;
+  last_request_ = last_request_ || cannot_skip_body || server_.time_for_last_request_ || head.version < 11;
 
   auto& out = stream_.out();
   out.reserve(headers.size() + more_headers.size() + length.value_or(0) + 128);
@@ -224,12 +227,12 @@ void HttpConnection::finish_exchange() {
     // Closing with unread input would reset the connection, and the answer might be lost.
     phase_ = Phase::lingering;
     stream_.end_output();
-    timer_.in(server_.on_drained_ ? Duration{time_for_last_request} : time_to_linger);
+    timer_.in(server_.on_drained_ ? Duration{time_when_draining} : time_to_linger);
     return;
   }
   phase_ = Phase::idle;
   answered_ = false;
-  timer_.in(server_.on_drained_ ? Duration{time_for_last_request} : time_between_requests);
+  timer_.in(server_.time_for_last_request_.value_or(time_between_requests));
   reader_.next();
 }
 
@@ -250,8 +253,7 @@ HttpServer::HttpServer(Loop& loop, const Address& address, std::optional<Tls> tl
     : loop_{loop},
       tls_{std::move(tls)},
       make_handler_{std::move(make_handler)},
-      acceptor_{std::in_place, loop, address, [this](os::Fd socket) { accept(std::move(socket)); }},
-      address_{acceptor_->address()},
+      acceptor_{loop, address, [this](os::Fd socket) { accept(std::move(socket)); }},
       // The rest are for children, servers, and the connections that are being refused.
       most_connections_{os::descriptor_limit() / 3 * 2} {}
 
@@ -272,12 +274,23 @@ void HttpServer::remove(HttpConnection& connection) {
   if (on_drained_ && connections_.empty()) loop_.post(on_drained_);
 }
 
-void HttpServer::drain(Task on_drained) {
-  acceptor_.reset();
-  on_drained_ = std::move(on_drained);
+void HttpServer::stop_listening(Duration time_for_last_request) {
+  time_for_last_request_ = time_for_last_request;
+  acceptor_.close();
   for (auto& connection : connections_) {
     if (connection.phase_ == HttpConnection::Phase::idle) connection.timer_.in(time_for_last_request);
   }
+}
+
+bool HttpServer::has_exchanges() const {
+  return std::ranges::any_of(connections_, [](const HttpConnection& connection) {
+    return connection.phase_ < HttpConnection::Phase::lingering && !connection.streaming_;
+  });
+}
+
+void HttpServer::drain(Task on_drained) {
+  stop_listening(time_when_draining);
+  on_drained_ = std::move(on_drained);
   if (connections_.empty()) loop_.post(on_drained_);
 }
 

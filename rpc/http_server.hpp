@@ -25,6 +25,8 @@ class HttpHandler {
   virtual void on_body(std::string_view /*piece*/, bool /*last*/) {}
   // A request has waited 15 seconds with nothing written.
   virtual void on_quiet() {}
+  // Whether a client that stops writing is still answered. Otherwise it is taken to have hung up.
+  virtual bool answers_after_input() const { return false; }
   // The connection is gone and must not be used again.
   virtual void on_closed() {}
 };
@@ -101,12 +103,16 @@ class HttpServer {
   HttpServer(Loop& loop, const Address& address, std::optional<Tls> tls, MakeHandler make_handler);
   ~HttpServer();
 
-  const Address& address() const { return address_; }
+  const Address& address() const { return acceptor_.address(); }
 
   // For the connections to come, as when a certificate has been renewed.
   void set_tls(std::optional<Tls> tls) { tls_ = std::move(tls); }
 
-  // Stops listening, and closes each connection once its present request is answered.
+  // From here on each answer closes its connection. One that is idle may bring a last request for so long.
+  void stop_listening(Duration time_for_last_request);
+  // Whether any connection but an event stream's is still open for a request or its answer.
+  bool has_exchanges() const;
+  // The same with a short wait, and runs the task when no connection is left.
   void drain(Task on_drained);
 
  private:
@@ -118,10 +124,10 @@ class HttpServer {
   Loop& loop_;
   std::optional<Tls> tls_;
   MakeHandler make_handler_;
-  std::optional<Acceptor> acceptor_;
-  Address address_;
+  Acceptor acceptor_;
   std::size_t most_connections_;
   boost::intrusive::list<HttpConnection> connections_;  // owned
+  std::optional<Duration> time_for_last_request_;
   Task on_drained_;
 };
 

@@ -93,7 +93,7 @@ class Acceptor::State : public std::enable_shared_from_this<State> {
   void accept() {
     if (!acceptor.is_open()) return;
     acceptor.async_accept([self = shared_from_this()](error_code error, tcp::socket socket) {
-      if (!self->acceptor.is_open()) return;
+      if (!self->on_connection) return;
       if (error) {
         self->pause.in(50ms);  // out of descriptors: trying again at once would spin
         return;
@@ -121,7 +121,18 @@ Acceptor::Acceptor(Loop& loop, const Address& address, std::function<void(os::Fd
   state_->accept();
 }
 
+void Acceptor::close() {
+  auto& acceptor = state_->acceptor;
+  error_code none_left;
+  std::ignore = acceptor.non_blocking(true, none_left);
+  while (!none_left) {
+    if (auto socket = acceptor.accept(none_left); !none_left) state_->on_connection(tuned(socket));
+  }
+  std::ignore = acceptor.close(none_left);
+}
+
 Acceptor::~Acceptor() {
+  state_->on_connection = nullptr;
   error_code ignored;
   std::ignore = state_->acceptor.close(ignored);
 }

@@ -26,6 +26,9 @@ class Acceptor {
   Acceptor(Loop& loop, const Address& address, std::function<void(os::Fd)> on_connection);
   ~Acceptor();
 
+  // Takes the connections that the system has already let in, and no more.
+  void close();
+
   // With the port that the system chose, if asked for port 0.
   const Address& address() const { return address_; }
 

@@ -29,11 +29,11 @@ bool has_true_port(const auto& parts) {
   return std::string_view{parts.port()} == std::to_string(parts.port_number());
 }
 
-std::optional<Url> from_parts(const urls::url_view_base& parts) {
-  const bool tls = parts.scheme_id() == urls::scheme::https;
-  if (!tls && parts.scheme_id() != urls::scheme::http) return std::nullopt;
+std::optional<Url> from_parts(const urls::url_view_base& parts, const Schemes& schemes) {
+  const bool tls = urls::grammar::ci_is_equal(parts.scheme(), schemes.with_tls);
+  if (!tls && !urls::grammar::ci_is_equal(parts.scheme(), schemes.plain)) return std::nullopt;
   if (parts.encoded_host().empty() || (!parts.port().empty() && !has_true_port(parts))) return std::nullopt;
-  const std::uint16_t usual_port = tls ? 443 : 80;
+  const auto usual_port = tls ? schemes.tls_port : schemes.plain_port;
   std::string target{parts.encoded_target()};
   if (!target.starts_with('/')) target.insert(0, "/");
   return Url{tls,
@@ -103,9 +103,9 @@ bool Address::is_loopback() const {
 
 bool Address::is_numeric() const { return urls::parse_ipv4_address(host) || urls::parse_ipv6_address(host); }
 
-std::optional<Url> Url::parse(std::string_view text) {
+std::optional<Url> Url::parse(std::string_view text, const Schemes& schemes) {
   const auto parts = urls::parse_uri(text);
-  return parts ? from_parts(*parts) : std::nullopt;
+  return parts ? from_parts(*parts, schemes) : std::nullopt;
 }
 
 std::optional<Url> Url::resolve(std::string_view reference) const {
@@ -114,7 +114,7 @@ std::optional<Url> Url::resolve(std::string_view reference) const {
   const auto relative = urls::parse_uri_reference(reference);
   urls::url resolved;
   if (!base || !relative || !urls::resolve(*base, *relative, resolved)) return std::nullopt;
-  return from_parts(resolved);
+  return from_parts(resolved, {});
 }
 
 }  // namespace rpc

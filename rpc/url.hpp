@@ -36,6 +36,14 @@ struct Address {
   bool operator==(const Address&) const = default;
 };
 
+// A scheme and its twin with TLS, with their usual ports.
+struct Schemes {
+  std::string_view plain = "http";
+  std::string_view with_tls = "https";
+  std::uint16_t plain_port = 80;
+  std::uint16_t tls_port = 443;
+};
+
 struct Url {
   bool tls = false;
   Address address;
@@ -43,7 +51,7 @@ struct Url {
   std::string target;       // the path and the query
   std::string credentials;  // "user:password", or empty
 
-  static std::optional<Url> parse(std::string_view text);
+  static std::optional<Url> parse(std::string_view text, const Schemes& schemes = {});
   std::optional<Url> resolve(std::string_view reference) const;
 
   bool same_origin(const Url& other) const { return tls == other.tls && address == other.address; }

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "metrics/log.hpp"
+#include "rpc/crypto.hpp"
 #include "upstream/dialect.hpp"
 #include "upstream/server.hpp"
 
@@ -53,7 +54,10 @@ class Calls::Errand final : public Request {
 Calls::Calls(Server& server, rpc::Task on_timeout)
     : server_{server},
       on_timeout_{std::move(on_timeout)},
-      deadlines_{server.context.loop, [this] { expire(); }} {}
+      deadlines_{server.context.loop, [this] { expire(); }} {
+  // Replicas that share a session must not meet in their ids, which a double has to hold.
+  if (server.context.cluster) last_id_ = rpc::random_between(0, CallId{1} << 52U);
+}
 
 Calls::~Calls() = default;
 
@@ -181,17 +185,25 @@ std::vector<CallId> Calls::ids_where(Predicate predicate) const {
   return ids;
 }
 
-// Ending one request may end or start others, so these go by id.
-void Calls::fail_sent(const Failure& failure) {
-  for (const auto id : ids_where([](const Request& each) { return each.flight.stage != Stage::queued; })) {
+// Ending one request may end or start others, so this goes by id.
+template <class Predicate>
+void Calls::fail_where(Predicate predicate, const Failure& failure) {
+  for (const auto id : ids_where(predicate)) {
     if (auto* request = find(id)) fail(*request, failure);
   }
 }
 
+void Calls::fail_sent(const Failure& failure) {
+  fail_where([](const Request& each) { return each.flight.stage != Stage::queued; }, failure);
+}
+
+void Calls::fail_queued(const Failure& failure) {
+  fail_where([](const Request& each) { return each.flight.stage == Stage::queued && each.owner() != 0; },
+             failure);
+}
+
 void Calls::fail_all(const Failure& failure) {
-  for (const auto id : ids_where([](const Request& /*each*/) { return true; })) {
-    if (auto* request = find(id)) fail(*request, failure);
-  }
+  fail_where([](const Request& /*each*/) { return true; }, failure);
 }
 
 Request* Calls::find(CallId id) const {

@@ -39,6 +39,8 @@ class Calls {
   void withdraw(Request& request, std::string_view reason);
   void fail(Request& request, const Failure& failure);
   void fail_sent(const Failure& failure);
+  // Clients' calls only.
+  void fail_queued(const Failure& failure);
   void fail_all(const Failure& failure);
 
   // The gateway's own requests. One that is `urgent` passes the queue, and has no deadline.
@@ -87,6 +89,8 @@ class Calls {
   void expire();
   template <class Predicate>
   std::vector<CallId> ids_where(Predicate predicate) const;
+  template <class Predicate>
+  void fail_where(Predicate predicate, const Failure& failure);
 
   Server& server_;
   rpc::Task on_timeout_;

@@ -8,12 +8,29 @@
 
 namespace upstream {
 
-Context::Context(rpc::Loop& loop, metrics::Metrics& metrics, const config::Limits& limits)
-    : loop{loop}, metrics{metrics}, limits{limits}, catalogues{loop, os::state_folder() / "catalogues"} {
+Context::Context(rpc::Loop& loop, metrics::Metrics& metrics, const config::Config& config)
+    : loop{loop},
+      metrics{metrics},
+      limits{config.limits},
+      catalogues{loop, os::state_folder() / "catalogues"} {
   loop.on_signal(SIGCHLD, guard_([this] {
                    keepers.reap();
                    check_all_gone();
                  }));
+  if (!config.cluster) return;
+  metrics.is_redis_up = false;
+  cluster.emplace(loop, *config.cluster, [this](const std::string& trouble) {
+    const auto address = cluster->settings.redis.text();
+    this->metrics.is_redis_up = trouble.empty();
+    if (trouble.empty()) {
+      logging::info("Redis at {} is up", address);
+    } else {
+      logging::warning(
+          "Redis at {} cannot be used: {}. Until it can, this replica serves the sessions that it "
+          "knows, and counts rate limits by itself",
+          address, trouble);
+    }
+  });
 }
 
 Context::~Context() {

@@ -11,6 +11,7 @@
 #include "os/keepers.hpp"
 #include "rpc/file_watch.hpp"
 #include "store/cache.hpp"
+#include "store/cluster.hpp"
 #include "upstream/link.hpp"
 
 namespace upstream {
@@ -20,7 +21,7 @@ class Instance;
 
 class Context {
  public:
-  Context(rpc::Loop& loop, metrics::Metrics& metrics, const config::Limits& limits);
+  Context(rpc::Loop& loop, metrics::Metrics& metrics, const config::Config& config);
   ~Context();
 
   // Keeps a link until it has closed, which may be after its instance has gone.
@@ -38,6 +39,7 @@ class Context {
   void start_in_turn(rpc::Task start);
   // Stops every instance, and admits no more.
   void stop_all();
+  bool is_stopping() const { return stopped_; }
 
   // One watch on the stored logins serves all servers.
   void watch_logins(Credentials& credentials);
@@ -49,6 +51,7 @@ class Context {
   config::Limits limits;
   std::string ancestors;                                          // for config::ancestors_variable
   std::function<std::string(const auth::Account&)> connect_link;  // where a user can log in, if anywhere
+  std::optional<store::Cluster> cluster;
   os::Keepers keepers;
   store::Cache catalogues;
 

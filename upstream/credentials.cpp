@@ -23,18 +23,34 @@ Credentials::Credentials(Server& server, auth::Account account)
                  };
                  if (std::ranges::any_of(server_.instances, is_running)) renew(std::nullopt);
                }} {
-  server_.context.watch_logins(*this);
+  if (auto& cluster = server_.context.cluster) {
+    listening_ = cluster->listen(auth::login_key(*cluster, account_),
+                                 {[this](const std::string& /*news*/) { take_up(); }, [this] { take_up(); }});
+  } else {
+    server_.context.watch_logins(*this);
+  }
   take_up();
 }
 
 Credentials::~Credentials() { server_.context.unwatch_logins(*this); }
 
 void Credentials::take_up() try {
-  if (!adopt(auth::read_login(account_))) return;
-  not_before_ = {};
-  for (auto* instance : server_.instances) instance->retry_now();
+  if (auto& cluster = server_.context.cluster) {
+    auth::exchange_login(*cluster, account_, login_, guard_([this](auth::Login latest) {
+      // A renewal may have ended meanwhile.
+      if (latest.obtained_at >= login_.obtained_at) on_read(std::move(latest));
+    }));
+  } else {
+    on_read(auth::read_login(account_));
+  }
 } catch (const std::runtime_error& error) {
   logging::warning("{}: {}", account_.server, error.what());
+}
+
+void Credentials::on_read(auth::Login login) {
+  if (!adopt(std::move(login))) return;
+  not_before_ = {};
+  for (auto* instance : server_.instances) instance->retry_now();
 }
 
 bool Credentials::adopt(auth::Login login) {
@@ -84,9 +100,7 @@ void Credentials::renew(const std::optional<auth::Challenge>& challenge) {
   if (std::exchange(is_renewing_, true)) return;
   auth::attempt(
       server_.context.loop,
-      [account = account_, spent = login_.access_token, challenge] {
-        return auth::renew(account, spent, challenge);
-      },
+      [account = account_, spent = login_, challenge] { return auth::renew(account, spent, challenge); },
       // To exit between spending a refresh token and storing the next would lose the login.
       guard_([this, held = server_.context.postpone_end()](auth::Attempt<auth::Login>& renewed) {
         not_before_ = rpc::Clock::now() + time_between_renewals;

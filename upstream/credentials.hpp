@@ -34,6 +34,7 @@ class Credentials {
   void offer_login(auth::BrowserLogin::OnUrl on_url);
 
  private:
+  void on_read(auth::Login login);
   bool adopt(auth::Login login);
   void renew(const std::optional<auth::Challenge>& challenge);
   void on_renewed(const std::string& error);
@@ -51,6 +52,7 @@ class Credentials {
   std::shared_ptr<auth::BrowserLogin> browser_login_;
   std::string login_url_;
   std::vector<auth::BrowserLogin::OnUrl> awaiting_url_;
+  std::shared_ptr<void> listening_;
   rpc::Guard guard_;
 };
 

@@ -78,7 +78,7 @@ class HandshakeDialect final : public Dialect, private DialectParts {
   }
 
   void unsubscribe(Topic topic, const std::string& name) override {
-    if (topic == Topic::resource) calls.ask(Method::unsubscribe, about(name), nullptr);
+    if (topic == Topic::resource && !link.has_company()) calls.ask(Method::unsubscribe, about(name), nullptr);
   }
 
   void announce_roots() override { link.send_text(protocol::notification(Method::roots_changed)); }

@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include "upstream/server.hpp"
+#include "upstream/shared_session.hpp"
 #include "upstream/trip.hpp"
 
 namespace upstream {
@@ -14,6 +15,7 @@ constexpr auto time_to_open_stream = 500ms;  // some servers send no headers bef
 constexpr auto time_to_end_session = 1s;
 constexpr auto usual_retry = 250ms;
 constexpr auto longest_retry = 30s;
+constexpr auto time_between_tries_for_stream = 2s;
 constexpr int most_fruitless_resumptions = 100;
 
 bool fits_header(std::string_view text) {
@@ -29,7 +31,15 @@ class HttpLink final : public HttpLinkBase {
   HttpLink(Server& server, Link::Listener& listener)
       : HttpLinkBase{server, listener},
         url_{std::make_shared<const rpc::Url>(server.http().home())},
-        stream_wait_{server.context.loop, [this] { end_stream_wait(); }} {}
+        stream_wait_{server.context.loop, [this] { end_stream_wait(); }} {
+    if (listener.shared_name().empty() || server.settings.program) return;
+    shared_.emplace(
+        server.context, listener.shared_name(),
+        SharedSession::Hooks{[this](const protocol::Message& notice) { listener_->on_message(notice, 0); },
+                             [this] { forget_session(session_); }});
+  }
+
+  bool has_company() const override { return shared_ && shared_->has_company(); }
 
   void speak(std::optional<protocol::Revision> revision) override { revision_ = revision; }
 
@@ -51,10 +61,15 @@ class HttpLink final : public HttpLinkBase {
     auto& trip = new_trip(0);
     trip.on_done = [this, then] {
       on_stream_open_ = then;
-      stream_wait_.in(time_to_open_stream);
-      stream_ = &new_trip(0);
-      stream_opened_ = false;
-      get(*stream_);
+      if (!shared_ || session_id_.empty()) {
+        open_stream();
+        return;
+      }
+      shared_->join(session_id_, [this](const std::string& id) {
+        if (id != session_id_) end_session(nullptr);
+        session_id_ = id;
+        open_stream();
+      });
     };
     post(trip, message, nullptr);
   }
@@ -64,15 +79,32 @@ class HttpLink final : public HttpLinkBase {
     stream_wait_.cancel();
     if (session_id_.empty()) {
       then();
-      return;
+    } else if (shared_) {
+      shared_->leave([this, then = std::move(then)](bool is_last) { is_last ? end_session(then) : then(); });
+    } else {
+      end_session(std::move(then));
     }
+  }
+
+ private:
+  void end_session(rpc::Task then) {
     auto& trip = new_trip(0);
     trip.on_done = std::move(then);
     trip.after(time_to_end_session, [this, &trip] { finish(trip); });
     trip.start({"DELETE", url_, headers_for(trip, {})});
   }
 
- private:
+  void open_stream() {
+    stream_wait_.in(time_to_open_stream);
+    stream_ = &new_trip(0);
+    stream_opened_ = false;
+    get(*stream_);
+  }
+
+  void on_notice(const protocol::Message& notice) override {
+    if (shared_) shared_->pass_on(notice);
+  }
+
   bool is_stateless() const { return revision_ == protocol::stateless_revision; }
 
   std::string headers_for(Trip& trip, std::string_view first) const {
@@ -165,6 +197,12 @@ class HttpLink final : public HttpLinkBase {
   void on_stream_end(const std::optional<Failure>& failure) {
     auto& trip = *stream_;
     end_stream_wait();
+    // A session has one stream. Another replica has it, and may go.
+    if (shared_ && failure && failure->http_status == 409) {
+      ++trip.attempts;
+      get_again(trip, time_between_tries_for_stream);
+      return;
+    }
     const bool may_pass = failure && (failure->http_status == 0 || failure->http_status == 429 ||
                                       failure->http_status > 501 || failure->http_status == 500);
     if ((!stream_opened_ && !may_pass) || (failure && failure->is_unrun)) {
@@ -183,6 +221,7 @@ class HttpLink final : public HttpLinkBase {
   void forget_session(std::uint64_t session) {
     if (session != session_ || session_id_.empty()) return;
     session_id_.clear();
+    if (shared_) shared_->forget();
     on_stream_open_ = nullptr;
     if (stream_ != nullptr) finish(*std::exchange(stream_, nullptr));
     listener_->on_session_lost();
@@ -198,6 +237,7 @@ class HttpLink final : public HttpLinkBase {
   rpc::TimePoint stream_since_ = rpc::never;
   rpc::Task on_stream_open_;
   rpc::Timer stream_wait_;
+  std::optional<SharedSession> shared_;
 };
 
 }  // namespace

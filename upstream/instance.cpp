@@ -27,13 +27,13 @@ metrics::Restart restart_reason(const Failure& failure, State state) {
 
 std::shared_ptr<Instance> Instance::make(std::shared_ptr<Server> server, Scope scope) {
   auto& loop = server->context.loop;
-  return {new Instance{std::move(server), scope},
+  return {new Instance{std::move(server), std::move(scope)},
           [&loop](Instance* gone) { loop.retire(std::shared_ptr<Instance>{gone}); }};
 }
 
 Instance::Instance(std::shared_ptr<Server> server, Scope scope)
     : server_{std::move(server)},
-      scope_{scope},
+      scope_{std::move(scope)},
       supervisor_{
           {server_->settings.health_interval, server_->settings.health_timeout, !server_->settings.program},
           static_cast<std::uint32_t>(rpc::Clock::now().time_since_epoch().count())},
@@ -51,6 +51,8 @@ Instance::Instance(std::shared_ptr<Server> server, Scope scope)
           }} {
   ++server_->metrics.instances_in(counted_state_);
   server_->instances.insert(this);
+  if (server_->context.cluster && scope_.whom && !server_->settings.stateless)
+    shared_name_ = fmt::format("{}\n{}", server_->shared_name(), *scope_.whom);
   if (scope_.serves != config::Isolation::session) offer(server_->general_offer());
 }
 
@@ -89,6 +91,7 @@ void Instance::start() {
 
 void Instance::stop() {
   server_->context.dismiss(*this);
+  if (residence_) residence_->leave();
   set_failure(std::nullopt);
   act(supervisor_.stop());
   calls_.fail_all({Cause::stopped, "was stopped"});
@@ -179,6 +182,14 @@ void Instance::on_opened(protocol::Revision revision, Features features) {
                                      [this](ListingPtr listing) { on_listed(std::move(listing)); });
   calls_.hold();
   calls_.use(link_.get(), dialect_.get());
+  // A child, and a session of HTTP+SSE, cannot be reached from another process.
+  if (!shared_name_.empty() && !stateless && scope_.serves != config::Isolation::shared &&
+      (server_->settings.program || server_->habits.needs_sse)) {
+    residence_ = std::make_unique<Residence>(*server_, shared_name_, calls_, [this] {
+      server_->context.loop.post(guard_([this] { restart_when_idle(); }));
+    });
+    if (calls_.of_clients() > 0) residence_->claim();
+  }
   for (const auto& [subject, count] : wishes_.subscriptions) ask_to_subscribe(subject);
   dialect_->start([this] {
     lister_->refresh();
@@ -192,6 +203,7 @@ void Instance::end_conversation() {
   calls_.use(link_.get(), nullptr);
   if (opening_) opening_->stop();
   server_->context.loop.retire(std::move(opening_));
+  residence_.reset();
   lister_.reset();
   dialect_.reset();
   early_requests_.clear();
@@ -356,6 +368,7 @@ void Instance::send(Request& request) {
   }
   has_served_ = true;
   if (const auto level = request.caller()->log_level) want_logs(*level);
+  if (residence_) residence_->claim();
   calls_.send(request);
 }
 

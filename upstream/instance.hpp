@@ -7,6 +7,7 @@
 #include "upstream/dialect.hpp"
 #include "upstream/lister.hpp"
 #include "upstream/opening.hpp"
+#include "upstream/residence.hpp"
 #include "upstream/server.hpp"
 #include "upstream/supervisor.hpp"
 
@@ -30,6 +31,8 @@ class Instance final : private Link::Listener, private Opening::Listener, privat
 
   struct Scope {
     config::Isolation serves;
+    // The name of the client or session that it serves. Nothing if no other replica can serve the same.
+    std::optional<std::string> whom{};
     // How long it stays after its last watcher has gone. Nothing: for ever.
     std::optional<rpc::Duration> linger{};
   };
@@ -67,6 +70,7 @@ class Instance final : private Link::Listener, private Opening::Listener, privat
   // A restarted server may give an old task's id to another client's new one. The call that last got
   // an id holds it.
   void note_task(const std::string& id, CallId call);
+  bool knows_task(const std::string& id) const { return tasks_.contains(id); }
   bool holds_task(const std::string& id, CallId call) const;
 
   // Null until there is one. A server that crashes keeps its listing while it returns.
@@ -120,6 +124,7 @@ class Instance final : private Link::Listener, private Opening::Listener, privat
   void on_notice(const protocol::Message& notice, CallId carrier);
   void on_log(const protocol::Message& notice, CallId carrier);
   void tell_watchers(const protocol::Message& notice);
+  std::optional<Calls::Whose> whose_message(CallId carrier) const;
   std::optional<Calls::Whose> whose_question(protocol::Json params, CallId carrier) const;
 
   void on_message(const protocol::Message& message, CallId carrier) override;
@@ -130,6 +135,7 @@ class Instance final : private Link::Listener, private Opening::Listener, privat
   void on_lost(const Failure& failure) override;
   std::span<const rpc::MirroredArgument> mirrored_arguments(std::string_view tool) const override;
 
+  const std::string& shared_name() const override { return shared_name_; }
   void on_opened(protocol::Revision revision, Features features) override;
   void on_open_failed(const Failure& failure) override { lose(failure); }
   void on_relaunch_needed() override { act(supervisor_.relaunch(rpc::Clock::now())); }
@@ -140,6 +146,7 @@ class Instance final : private Link::Listener, private Opening::Listener, privat
 
   std::shared_ptr<Server> server_;
   Scope scope_;
+  std::string shared_name_;
   Supervisor supervisor_;
   Supervisor::State counted_state_ = Supervisor::State::stopped;
   std::unordered_map<OwnerId, Watcher*> watchers_;
@@ -156,6 +163,7 @@ class Instance final : private Link::Listener, private Opening::Listener, privat
   std::unique_ptr<Opening> opening_;
   std::unique_ptr<Dialect> dialect_;
   std::unique_ptr<Lister> lister_;
+  std::unique_ptr<Residence> residence_;
 
   CallId health_check_ = 0;
   bool heard_ = false;

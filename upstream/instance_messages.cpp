@@ -100,7 +100,7 @@ void Instance::on_notice(const Message& notice, CallId carrier) {
 }
 
 void Instance::on_log(const Message& notice, CallId carrier) {
-  const auto whose = calls_.whose(carrier);
+  const auto whose = whose_message(carrier);
   if (!whose) return;
   if (whose->is_certain) {
     whose->request->on_notice(notice);
@@ -115,13 +115,20 @@ void Instance::tell_watchers(const Message& notice) {
   for (const auto& [owner, watcher] : watchers_) watcher->on_notice(*this, notice);
 }
 
+std::optional<Calls::Whose> Instance::whose_message(CallId carrier) const {
+  // It may be about a call of another replica.
+  if (carrier == 0 && link_->has_company() && scope_.serves != config::Isolation::session)
+    return std::nullopt;
+  return calls_.whose(carrier);
+}
+
 std::optional<Calls::Whose> Instance::whose_question(Json params, CallId carrier) const {
   const auto task = params["_meta"][path_of(Field::related_task).key]["taskId"].string();
   for (const auto& [owner, watcher] : watchers_) {
     if (!task.empty() && watcher->owns_task(*this, task))
       return Calls::Whose{owner, calls_.request_of(owner)};
   }
-  auto whose = calls_.whose(carrier);
+  auto whose = whose_message(carrier);
   // A task that is no session's is not the business of whoever happens to be calling, unless that call makes
   // it.
   const bool may_be_new = whose && whose->request != nullptr && whose->request->message().has(Field::task) &&
@@ -129,7 +136,8 @@ std::optional<Calls::Whose> Instance::whose_question(Json params, CallId carrier
   if (!task.empty() && !may_be_new && scope_.serves != config::Isolation::session) return std::nullopt;
   if (!whose || whose->owner != 0) return whose;
   // Outside any call, it is certain only where no other session could be meant.
-  if (watchers_.size() != 1 || scope_.serves == config::Isolation::shared) return std::nullopt;
+  if (watchers_.size() != 1 || link_->has_company() || scope_.serves == config::Isolation::shared)
+    return std::nullopt;
   return Calls::Whose{watchers_.begin()->first};
 }
 
@@ -160,8 +168,8 @@ QuestionPtr Instance::pose(Method method, Json params, CallId carrier, Question:
     question->refuse(
         ErrorCode::internal_error,
         fmt::format("The gateway cannot tell which client this request is for. To give each session its own "
-                    "server, set servers.{}.isolation = \"session\".",
-                    server_->name));
+                    "server, set servers.{}.isolation = \"session\"{}.",
+                    server_->name, link_->has_company() ? ", and route each session to one replica" : ""));
   }
   return question;
 }

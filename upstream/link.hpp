@@ -29,6 +29,9 @@ class Link {
     virtual void on_lost(const Failure& failure) = 0;
     virtual std::span<const rpc::MirroredArgument> mirrored_arguments(std::string_view tool) const = 0;
 
+    // What replicas know the instance by. Empty if it is this gateway's alone.
+    virtual const std::string& shared_name() const = 0;
+
    protected:
     ~Listener() = default;
   };
@@ -45,6 +48,8 @@ class Link {
   // The listener hears nothing more. `then` runs when nothing of the link is left, perhaps at once.
   virtual void close(rpc::Task then) = 0;
 
+  // Whether other replicas have calls and subscriptions in the same session.
+  virtual bool has_company() const { return false; }
   virtual std::size_t backlog() const { return 0; }
   // Whether the server is known to have read all that was sent, so that its silence means something.
   virtual bool has_been_read() const { return false; }

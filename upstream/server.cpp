@@ -40,7 +40,10 @@ Server::Server(Context& context, std::string name, config::Connection settings, 
     headers += "User-Agent: mcp-gateway/" MCP_GATEWAY_VERSION "\r\n";
   http_.emplace(context.loop, endpoint->url, headers, endpoint->ca_file);
   if (endpoint->oauth)
-    credentials_ = std::make_unique<Credentials>(*this, config::account_for(this->name, *endpoint, user_));
+    credentials_ = std::make_unique<Credentials>(
+        *this,
+        config::account_for(this->name, *endpoint, user_,
+                            context.cluster ? std::optional{context.cluster->settings} : std::nullopt));
 }
 
 Server::~Server() { --metrics.configured; }

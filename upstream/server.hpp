@@ -41,6 +41,8 @@ class Server : public std::enable_shared_from_this<Server> {
 
   // Throws std::runtime_error, whose text says what prevents it.
   std::unique_ptr<Link> connect(Link::Listener& listener);
+  // The same on all replicas that reach the server in the same way.
+  std::string shared_name() const { return name + (settings.program ? "" : cache_key(nullptr)); }
   rpc::HttpClient& http() { return *http_; }
   // Null unless it may use OAuth.
   Credentials* credentials() const { return credentials_.get(); }

@@ -186,6 +186,7 @@ void Trip::on_message(const protocol::Message& message) {
     exchange_.abandon_rest();
     link_.finish(*this);
   }
+  if (id == 0 && message.kind() == protocol::Kind::notification) link_.on_notice(message);
   link_.listener_->on_message(message, id);
 }
 

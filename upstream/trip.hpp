@@ -79,6 +79,8 @@ class HttpLinkBase : public Link {
   void finish(Trip& trip);
 
   virtual void on_accepted(Trip& /*trip*/, const rpc::HttpHead& /*head*/) {}
+  // A notice that came on no request's stream.
+  virtual void on_notice(const protocol::Message& /*notice*/) {}
   virtual void on_other_event(Trip& /*trip*/, std::string_view /*type*/, std::string_view /*data*/) {}
   // The response has ended, or the trip has failed, without the reply to its request.
   virtual void on_end(Trip& trip, const std::optional<Failure>& failure) = 0;

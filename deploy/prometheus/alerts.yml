@@ -16,6 +16,13 @@ groups:
         annotations:
           summary: "Server {{ $labels.server }} is failing. To see why, run: mcp-gateway doctor {{ $labels.server }}"
 
+      - alert: McpRedisDown
+        expr: mcp_gateway_redis_up == 0
+        for: 1m
+        labels: { severity: critical }
+        annotations:
+          summary: "The replica at {{ $labels.instance }} cannot use Redis, and counts rate limits by itself."
+
       # A server that starts well and then dies is up most of the time. One crash in each of several gateways is
       # no loop, so slots are not added up.
       - alert: McpServerCrashLoop

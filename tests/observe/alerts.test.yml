@@ -23,6 +23,18 @@ tests:
           - exp_labels: { severity: critical, instance: a, server: dead }
             exp_annotations: { summary: "Server dead is failing. To see why, run: mcp-gateway doctor dead" }
 
+  - name: a replica without Redis, but not one that has it back
+    interval: 1m
+    input_series:
+      - { series: 'mcp_gateway_redis_up{instance="a"}', values: 1 0x9 }
+      - { series: 'mcp_gateway_redis_up{instance="b"}', values: 1 1 1 1 0 1x5 }
+    alert_rule_test:
+      - eval_time: 5m
+        alertname: McpRedisDown
+        exp_alerts:
+          - exp_labels: { severity: critical, instance: a }
+            exp_annotations: { summary: "The replica at a cannot use Redis, and counts rate limits by itself." }
+
   - name: a crash loop, but not a few crashes in each of two gateways
     interval: 1m
     input_series:

@@ -32,12 +32,18 @@ export class Client extends Peer {
     return result;
   }
 
-  // Sends a request as its era has it, and returns the id.
-  asks(method, params = {}, id = ++this.#lastId) {
+  // A request as its era has it.
+  message(method, params = {}, id = ++this.#lastId) {
     const own = { [mcp("protocolVersion")]: stateless, [mcp("clientCapabilities")]: this.capabilities };
     const _meta = { ...own, ...params._meta };
-    this.sends({ id, method, params: this.revision === stateless ? { ...params, _meta } : params });
-    return id;
+    return { id, method, params: this.revision === stateless ? { ...params, _meta } : params };
+  }
+
+  // Sends one, and returns its id.
+  asks(...request) {
+    const message = this.message(...request);
+    this.sends(message);
+    return message.id;
   }
 
   replyTo(id) {

@@ -35,6 +35,10 @@ class Outlet {
     this.#waiting.splice(0).forEach((line) => response.write(event(line)));
   }
 
+  get isHeard() {
+    return this.#stream !== undefined;
+  }
+
   expect(message, response) {
     this.open.push({ message, response });
     response.on("close", () => (this.open = this.open.filter((each) => each.response !== response)));
@@ -74,6 +78,7 @@ class Outlet {
 // Options, beyond those of Server:
 //   transport  "streamable", or "sse" for HTTP+SSE
 //   streams    answer in SSE even when JSON would do
+//   allowsOneStream  refuse a session's second GET with 409, as the official SDK does
 //   tls        the options of https.createServer
 //   host       the address to listen on
 //   intercept  sees each request first, and returns true if it has taken care of it
@@ -185,6 +190,7 @@ export class RemoteServer extends Server {
       this.sessions.delete(id);
       return response.writeHead(200).end();
     }
+    if (this.allowsOneStream && instance.outlet.isHeard) return response.writeHead(409).end();
     response.writeHead(200, eventStream).flushHeaders();
     instance.outlet.listen(response);
   }

@@ -72,6 +72,14 @@ export class Gateway {
   }
 }
 
+export async function freePort() {
+  const server = net.createServer().listen(0, "127.0.0.1");
+  await once(server, "listening");
+  const { port } = server.address();
+  await once(server.close(), "close");
+  return port;
+}
+
 export const anyPort = { listen: "127.0.0.1:0" };
 
 export class Scene {
@@ -160,9 +168,9 @@ export class Scene {
   }
 
   // A gateway on HTTP, once it listens at `gateway.url`.
-  async serveHttp(config, options) {
+  async serveHttp(config, { port = 0, ...options } = {}) {
     if (config) this.configure(config);
-    const gateway = this.launch(["serve", "--http", "127.0.0.1:0"], options);
+    const gateway = this.launch(["serve", "--http", `127.0.0.1:${port}`], options);
     gateway.url = (await gateway.logs(/listening on (\S+)/))[1];
     return gateway;
   }

@@ -1,0 +1,174 @@
+#include "front/session_record.hpp"
+
+#include <fmt/format.h>
+
+namespace front {
+namespace {
+
+using protocol::Field;
+using protocol::Message;
+using protocol::Method;
+using protocol::OwnedMessage;
+using store::Records;
+
+// A notification of the record's own, which no client's message is ever stored as.
+constexpr std::string_view lists_method = "lists";
+
+// Each message takes the place of the last with the same name. Empty for one that shapes nothing.
+std::string name_for(const Message& message) {
+  if (message.kind() == protocol::Kind::notification)
+    return message[Field::method].is(lists_method) ? std::string{lists_method} : "";
+  switch (message.method()) {
+    case Method::initialize:
+    case Method::set_level: return std::string{name_of(message.method())};
+    case Method::subscribe:
+    case Method::unsubscribe: return "uri " + message[Field::uri].string();
+    default: return {};
+  }
+}
+
+bool is_initialize(const std::string& text) {
+  const OwnedMessage message{text};
+  return message.flaw() == protocol::Flaw::none && message.method() == Method::initialize;
+}
+
+}  // namespace
+
+// The session's calls end before its record does, so the record is there when this is finished.
+class SessionRecord::NotingOutlet final : public Outlet {
+ public:
+  NotingOutlet(SessionRecord& record, const Message& request, OutletPtr outlet)
+      : record_{record}, request_{request}, outlet_{std::move(outlet)} {}
+
+  bool send(protocol::Splice& message) override { return outlet_->send(message); }
+  void abandon() override { outlet_->abandon(); }
+
+  void finish(protocol::Splice& reply, int status) override {
+    auto text = reply.str();
+    if (OwnedMessage{text}.kind() == protocol::Kind::result) {
+      record_.store(request_, [outlet = outlet_, text = std::move(text), status] {
+        outlet->finish_text(text, status);
+      });
+    } else {
+      outlet_->finish_text(text, status);
+    }
+  }
+
+ private:
+  SessionRecord& record_;
+  OwnedMessage request_;
+  OutletPtr outlet_;
+};
+
+SessionRecord::SessionRecord(gateway::Session& session, Records& records, std::string name, Holder& holder)
+    : session_{session},
+      records_{records},
+      name_{std::move(name)},
+      holder_{holder},
+      cluster_{session.gateway().cluster()} {
+  if (cluster_ == nullptr) return;
+  topic_ = cluster_->sealer.digest(name_);
+  const auto on_news = [this](const std::string& news) {
+    news.empty() ? holder_.on_ended_elsewhere() : take(OwnedMessage{news});
+  };
+  listening_ = cluster_->listen(topic_, {on_news, [this] { write(texts_, nullptr); }});
+}
+
+SessionRecord::~SessionRecord() {
+  for (const auto& reply : held_back_) reply();
+  for (const auto& [name, text] : texts_) session_.client().account.held -= text.size();
+}
+
+bool SessionRecord::is_whole(const std::vector<std::string>& texts) {
+  return std::ranges::any_of(texts, is_initialize);
+}
+
+void SessionRecord::take_up(const std::vector<std::string>& texts) {
+  const auto& first = *std::ranges::find_if(texts, is_initialize);
+  take(OwnedMessage{first});
+  for (const auto& text : texts) {
+    if (const OwnedMessage message{text}; &text != &first && message.flaw() == protocol::Flaw::none)
+      take(message);
+  }
+}
+
+void SessionRecord::take(const Message& message) {
+  note(message);
+  if (name_for(message) != lists_method) {
+    holder_.replay(message);
+    return;
+  }
+  const auto fingerprint = [&](std::string_view key) {
+    return static_cast<std::size_t>(message[Field::params][key].integer().value_or(0));
+  };
+  session_.compare_lists({fingerprint("tools"), fingerprint("prompts")});
+  lists_ = session_.known_lists();
+}
+
+Records::Texts SessionRecord::note(const Message& message) {
+  const auto name = name_for(message);
+  if (name.empty()) return {};
+  const std::string text{message.method() == Method::unsubscribe ? "" : message.text()};
+  auto& kept = texts_[name];
+  auto& held = session_.client().account.held;
+  held = held - kept.size() + text.size();
+  kept = text;
+  if (text.empty() && (cluster_ == nullptr || !cluster_->is_down())) texts_.erase(name);
+  return {{name, text}};
+}
+
+OutletPtr SessionRecord::noting(const Message& request, OutletPtr outlet) {
+  if (name_for(request).empty()) return outlet;
+  return std::make_shared<NotingOutlet>(*this, request, std::move(outlet));
+}
+
+void SessionRecord::note_lists() {
+  if (session_.known_lists() == lists_) return;
+  lists_ = session_.known_lists();
+  store(OwnedMessage{fmt::format(R"({{"jsonrpc":"2.0","method":"{}","params":{{"tools":{},"prompts":{}}}}})",
+                                 lists_method, static_cast<std::int64_t>(lists_->tools),
+                                 static_cast<std::int64_t>(lists_->prompts))},
+        [] {});
+}
+
+void SessionRecord::store(const Message& message, rpc::Task then) {
+  const auto reply = held_back_.insert(held_back_.end(), std::move(then));
+  end_ = rpc::Clock::now() + session_.setup().config.http.session_idle;
+  write(note(message), [this, reply](auto /*had_left*/) {
+    const auto give = std::move(*reply);
+    held_back_.erase(reply);
+    give();
+  });
+  if (message.method() != Method::initialize) pass_on(message);
+}
+
+void SessionRecord::pass_on(const Message& message) {
+  if (cluster_ != nullptr && message.text().size() <= store::Cluster::largest_news)
+    cluster_->tell(topic_, message.text());
+}
+
+void SessionRecord::keep_until(rpc::TimePoint end, Records::OnWritten then) {
+  end_ = end;
+  write({}, std::move(then));
+}
+
+void SessionRecord::write(const Records::Texts& changes, Records::OnWritten then) {
+  const auto lifetime = std::max<rpc::Duration>(end_ - rpc::Clock::now(), {});
+  const auto on_written = [this, is_all = changes.size() == texts_.size(),
+                           then = std::move(then)](std::optional<rpc::Duration> had_left) {
+    // The store has lost it.
+    if (had_left == rpc::Duration{} && !is_all && end_ > rpc::Clock::now()) write(texts_, nullptr);
+    if (then) then(had_left);
+  };
+  records_.write(name_, changes, lifetime,
+                 [on_written = guard_(on_written),
+                  held = session_.gateway().postpone_end()](auto had_left) mutable { on_written(had_left); });
+}
+
+void SessionRecord::remove(const rpc::Task& then) {
+  guard_.renew();
+  records_.remove(name_, [then, held = session_.gateway().postpone_end()] { then(); });
+  if (cluster_ != nullptr) cluster_->tell(topic_, {});
+}
+
+}  // namespace front

@@ -1,0 +1,111 @@
+#include "upstream/shared_session.hpp"
+
+#include "rpc/crypto.hpp"
+
+namespace upstream {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr auto time_between_renewals = 20s;
+
+// The key is a hash of the sealed `id`, and of each holder with the time at which it counts as dead.
+// Arguments: the id that this holder has, and its name.
+constexpr std::string_view holders = R"(
+  local minute, day = 60000, 86400000
+  local is_same = redis.call('HGET', key, 'id') == ARGV[1]
+  local function others()
+    local count, fields = 0, redis.call('HGETALL', key)
+    for at = 1, #fields, 2 do
+      if fields[at] ~= 'id' and fields[at] ~= ARGV[2] then
+        if tonumber(fields[at + 1]) > now then count = count + 1 else redis.call('HDEL', key, fields[at]) end
+      end
+    end
+    return count
+  end)";
+constexpr std::string_view hold_script = R"(
+  redis.call('HSETNX', key, 'id', ARGV[1])
+  redis.call('HSET', key, ARGV[2], now + minute)
+  redis.call('PEXPIRE', key, day)
+  return {redis.call('HGET', key, 'id'), others()})";
+constexpr std::string_view forget_script = " if is_same then redis.call('DEL', key) end";
+constexpr std::string_view yield_script = " redis.call('HDEL', key, ARGV[2]) return 0";
+constexpr std::string_view end_script = R"(
+  redis.call('HDEL', key, ARGV[2])
+  if is_same and others() > 0 then return 0 end
+  if is_same then redis.call('DEL', key) end
+  return 1)";
+
+}  // namespace
+
+SharedSession::SharedSession(Context& context, const std::string& instance_name, Hooks hooks)
+    : context_{context},
+      cluster_{*context.cluster},
+      key_{cluster_.key("upstream", instance_name)},
+      holder_{rpc::unguessable_id()},
+      hooks_{std::move(hooks)},
+      renewal_{context.loop, [this] { renew(); }} {
+  // News without a notice says that a replica has come or gone.
+  const auto on_news = [this](const std::string& news) {
+    if (!renewal_.is_set()) return;
+    if (!news.empty()) {
+      hooks_.on_notice(protocol::OwnedMessage{news});
+      return;
+    }
+    has_company_ = true;
+    renew();
+  };
+  listening_ = cluster_.listen(key_, {on_news, [this] {
+                                        if (renewal_.is_set()) renew();
+                                      }});
+}
+
+void SharedSession::run(std::string_view script, store::OnReply on_reply) {
+  cluster_.run(std::string{holders}.append(script), key_, {cluster_.sealer.seal(id_, key_), holder_},
+               std::move(on_reply));
+}
+
+void SharedSession::hold(std::function<void(const std::string& id)> then) {
+  renewal_.in(time_between_renewals);
+  run(hold_script, guard_([this, then = std::move(then)](const store::Reply* reply) {
+        if (reply != nullptr) has_company_ = reply->elements.at(1).integer > 0;
+        then(reply != nullptr ? cluster_.sealer.open(reply->elements.at(0).text, key_).value_or(id_) : id_);
+      }));
+}
+
+void SharedSession::join(const std::string& own_id, std::function<void(const std::string& id)> then) {
+  id_ = own_id;
+  hold([this, then = std::move(then)](const std::string& id) {
+    if (has_company_) cluster_.tell(key_, {});
+    then(id_ = id);
+  });
+}
+
+void SharedSession::renew() {
+  hold([this](const std::string& id) {
+    if (id != id_) hooks_.on_replaced();
+  });
+}
+
+void SharedSession::forget() {
+  guard_.renew();
+  renewal_.cancel();
+  run(forget_script, nullptr);
+}
+
+void SharedSession::leave(std::function<void(bool is_last)> then) {
+  guard_.renew();
+  renewal_.cancel();
+  run(context_.is_stopping() ? yield_script : end_script,
+      guard_([then = std::move(then)](const store::Reply* reply) {
+        then(reply != nullptr && reply->integer == 1);
+      }));
+  if (has_company_) cluster_.tell(key_, {});
+}
+
+void SharedSession::pass_on(const protocol::Message& notice) {
+  if (has_company_ && notice.text().size() <= store::Cluster::largest_news)
+    cluster_.tell(key_, notice.text());
+}
+
+}  // namespace upstream
