@@ -53,9 +53,10 @@ std::string plain_uri(std::string_view uri) {
 
 bool Filter::hides_uri(std::string_view uri) const {
   if (is_open()) return false;
-  const auto plain = plain_uri(boost::replace_all_copy(std::string{uri}, "\\", "/"));
+  // Some servers take a backslash for a slash.
+  const auto plain =
+      plain_uri(boost::ireplace_all_copy(boost::replace_all_copy(std::string{uri}, "\\", "/"), "%5c", "/"));
   auto path = plain.substr(0, plain.find_first_of("?#")) + '/';
-  std::ranges::replace(path, '\\', '/');
   const bool climbs = path.find("/../") != std::string::npos || path.find("/./") != std::string::npos;
   path.erase(path.find_last_not_of('/') + 1);
   return climbs || hides(plain) || Filter{key, std::nullopt, deny}.hides(path);

@@ -92,6 +92,8 @@ std::size_t line_of_error(std::string_view text) try {
   return 1;
 } catch (const nlohmann::json::parse_error& error) {
   return 1 + std::ranges::count(text.substr(0, error.byte - 1), '\n');
+} catch (const nlohmann::json::out_of_range&) {
+  return 1;  // it stops at a number too large for it, and does not say where
 }
 
 bool same_scalar(Json left, Json right) {

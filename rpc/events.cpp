@@ -9,6 +9,7 @@ namespace rpc {
 namespace {
 
 constexpr auto npos = std::string_view::npos;
+constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
 constexpr std::size_t longest_field = 16;
 constexpr std::size_t longest_value = 4096;  // of all but a message's data
 
@@ -39,7 +40,10 @@ void EventReader::take(std::string_view piece) {
   if (!in_value_) {
     const auto colon = piece.find(':');
     append_within(field_, piece.substr(0, colon), longest_field);
-    if (field_.starts_with("\xEF\xBB\xBF")) field_.erase(0, 3);
+    if (is_at_start_ && field_.starts_with(byte_order_mark)) {
+      field_.erase(0, byte_order_mark.size());
+      is_at_start_ = false;
+    }
     if (colon == npos) return;
     in_value_ = true;
     piece.remove_prefix(colon + 1);
@@ -56,7 +60,9 @@ void EventReader::take(std::string_view piece) {
 }
 
 void EventReader::end_line() {
-  if (field_.empty() && !in_value_) {
+  is_at_start_ = false;
+  if (!field_.empty() && !in_value_) take(":");  // a name alone has an empty value
+  if (!in_value_) {
     dispatch();
   } else if (field_ == "event") {
     type_ = value_;
@@ -74,17 +80,23 @@ void EventReader::dispatch() {
   last_id_ = id_;
   if (type_.empty() || type_ == "message") {
     data_.finish({}, listener_);
-  } else {
+  } else if (has_data_) {
     listener_.on_other_event(type_, short_data_);
   }
-  restart();
+  drop_event();
 }
 
 void EventReader::restart() {
+  drop_event();
+  after_cr_ = false;
+  is_at_start_ = true;
+}
+
+void EventReader::drop_event() {
   data_.reset();
   for (auto* text : {&field_, &value_, &short_data_, &type_}) text->clear();
   id_ = last_id_;
-  in_value_ = value_started_ = after_cr_ = has_data_ = false;
+  in_value_ = value_started_ = has_data_ = false;
 }
 
 }  // namespace rpc

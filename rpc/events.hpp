@@ -35,6 +35,7 @@ class EventReader {
   void take(std::string_view piece);
   void end_line();
   void dispatch();
+  void drop_event();
 
   Listener& listener_;
   Assembler data_;  // it may be large, so it is never held as a line
@@ -45,6 +46,7 @@ class EventReader {
   std::string id_;
   std::string last_id_;
   std::optional<std::chrono::milliseconds> retry_;
+  bool is_at_start_ = true;
   bool in_value_ = false;
   bool value_started_ = false;
   bool after_cr_ = false;

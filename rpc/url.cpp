@@ -11,6 +11,7 @@
 #include <boost/url/parse.hpp>
 #include <boost/url/rfc/unreserved_chars.hpp>
 #include <boost/url/url.hpp>
+#include <sstream>
 
 namespace rpc {
 namespace {
@@ -69,10 +70,12 @@ std::map<std::string, std::string> query_of(std::string_view url) {
   std::map<std::string, std::string> parameters;
   const auto parts = urls::parse_uri_reference(url);
   if (!parts) return parameters;
-  for (const auto parameter : parts->encoded_params()) {
-    std::string value{parameter.value};
-    std::ranges::replace(value, '+', ' ');
-    parameters.emplace(percent_decoded(std::string_view{parameter.key}), percent_decoded(value));
+  // Boost 1.81's own iterator over the parameters reads past the end of some, such as "?#".
+  std::istringstream query{std::string{parts->encoded_query()}};
+  for (std::string parameter; std::getline(query, parameter, '&');) {
+    std::ranges::replace(parameter, '+', ' ');
+    const auto name = parameter.substr(0, parameter.find('='));
+    parameters.emplace(percent_decoded(name), percent_decoded(parameter.erase(0, name.size() + 1)));
   }
   return parameters;
 }

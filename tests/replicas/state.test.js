@@ -167,7 +167,7 @@ test("a stopping replica refuses connections, serves those that it has, and hear
   client.at(b).answers(await client.awaits({ method: form.method }), form.answer);
   assert.deepEqual((await posed.answered()).answer, form.answer);
   instance.answers(call, text("done"));
-  await client.expects({ id: 7, result: text("done") });
+  await client.awaits({ id: 7, result: text("done") });
   assert.equal(await a.ended, 0);
   assert.equal(await said(client.at(await replica(scene)), "s__echo"), "{}");
 });
