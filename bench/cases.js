@@ -1,6 +1,7 @@
 // What is measured, beside what, and to which targets.
 import assert from "node:assert/strict";
 import { cachedList, knownToken, micro, withJsonServer } from "./extras.js";
+import { growthCases } from "./growth.js";
 import { direct, gateway, gatewayConfig, nginx, npmGateway, socat } from "./relays.js";
 
 /**
@@ -267,6 +268,7 @@ export function tables(npmModules) {
     { title: "Features", columns: ["cpuUs", "moreUs"], cases: featureCases },
     { title: "Pieces", columns: ["stepUs"], cases: microCases },
     { title: "At rest", columns: ["residentMB", "wakeUps", "sessionKB"], cases: restCases },
+    { title: "Growth", columns: ["cpuMs", "peakMB"], cases: growthCases },
     { title: "Start-up", columns: ["startMs", "wallMs"], cases: startCases },
   ];
 }

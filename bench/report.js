@@ -19,6 +19,7 @@ const headings = {
   wallMs: "Exit ms",
   moreUs: "More CPU µs/call",
   stepUs: "µs",
+  cpuMs: "CPU ms",
 };
 
 /** @param {number} value */

@@ -42,15 +42,14 @@ class BatchOutlet final : public Outlet {
 }  // namespace
 
 bool receive_batch(const protocol::Message& batch, const OutletPtr& outlet, const Receive& receive) {
-  const auto members = batch[Field::root].elements();
-  if (members.empty() || members.size() > most_members) {
+  if (const auto size = batch[Field::root].size(); size == 0 || size > most_members) {
     outlet->finish_text(
         protocol::error({}, {ErrorCode::invalid_request, "A batch holds from 1 to 1,000 messages."}), 400);
     return true;
   }
   const auto together = std::make_shared<BatchOutlet>(outlet);
   bool has_requests = false;
-  for (const auto member : members) {
+  for (const auto member : batch[Field::root].elements()) {
     const protocol::OwnedMessage message{member.text()};
     const bool is_fit = member.is_object() && message.flaw() == protocol::Flaw::none &&
                         message.method() != protocol::Method::initialize &&

@@ -157,6 +157,9 @@ void HandshakeEra::on_request(const Message& request, const OutletPtr& outlet) {
     // A client that skips the handshake, such as a person with a pipe, can do nothing but call.
     if (!caller_.peer) caller_.peer = std::make_shared<const protocol::Peer>(Json{}, Json{}, true);
     session_.call(request, caller_, std::make_unique<CallReply>(*this, outlet));
+  } else if (method == Method::initialize && request[Field::params].text().size() > protocol::Peer::largest) {
+    outlet->finish_text(
+        protocol::error(id, {ErrorCode::invalid_params, std::string{protocol::Peer::too_large}}));
   } else if (method == Method::initialize) {
     outlet->finish_text(protocol::result(id, initialize(request)));
   } else if (method == Method::ping) {

@@ -85,11 +85,11 @@ class HttpSession::EventStream final : public HttpOutlet, public std::enable_sha
                       session_->common_.replay.held + message.size() <= room;
     write(event, message);
     if (fits) {
-      session_->keep({number_, event, message.str(), is_last, rpc::Clock::now()});
+      session_->keep({number_, event, message.str(), is_last, rpc::roughly_now()});
     } else if (is_last) {
       const protocol::Error lost{protocol::ErrorCode::internal_error,
                                  "The call has run, but its reply was too large to keep."};
-      session_->keep({number_, event, protocol::error(request_id_, lost), true, rpc::Clock::now()});
+      session_->keep({number_, event, protocol::error(request_id_, lost), true, rpc::roughly_now()});
     }
   }
 
@@ -150,14 +150,16 @@ std::shared_ptr<HttpOutlet> HttpSession::stream_for(std::string_view last_event_
                                                     rpc::HttpConnection& connection, std::string headers) {
   touch();
   const auto dash = std::min(last_event_id.find('-'), last_event_id.size());
-  const auto number = protocol::Json{last_event_id.substr(0, dash)}.integer().value_or(0);
-  auto after = protocol::Json{last_event_id.substr(std::min(dash + 1, last_event_id.size()))}.integer();
-  if (after && (std::cmp_less(*after, first_event_) || std::cmp_greater(*after, last_event_))) after.reset();
+  const auto number_in = [](std::string_view text) {
+    return static_cast<std::uint64_t>(protocol::Json{text}.integer().value_or(0));
+  };
+  const auto number = number_in(last_event_id.substr(0, dash));
+  const auto after = number_in(last_event_id.substr(std::min(dash + 1, last_event_id.size())));
+  const bool is_own_id = !last_event_id.empty() && after >= first_event_ && after <= last_event_;
 
   std::shared_ptr<EventStream> stream = standing_;
   const auto ends_it = [&](const Event& event) {
-    return std::cmp_equal(event.stream, number) && event.is_last &&
-           std::cmp_greater(event.number, after.value_or(0));
+    return event.stream == number && event.is_last && event.number > after;
   };
   if (const auto live = streams_.find(number); number != 0 && live != streams_.end()) {
     stream = live->second->shared_from_this();
@@ -166,7 +168,7 @@ std::shared_ptr<HttpOutlet> HttpSession::stream_for(std::string_view last_event_
   } else if (number != 0) {
     return nullptr;
   }
-  stream->resume(connection, std::move(headers), after.value_or(stream->delivered()));
+  stream->resume(connection, std::move(headers), is_own_id ? after : stream->delivered());
   if (number != 0 && !stream->is_attached()) stream->end();
   return stream;
 }

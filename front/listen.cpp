@@ -41,6 +41,11 @@ Listen::Listen(StatelessEra& era, const Message& request, OutletPtr outlet)
 
 Listen::~Listen() { outlet_->on_hangup(nullptr); }
 
+bool Listen::asks_too_much(const Message& request) {
+  const auto filter = request[Field::params]["notifications"];
+  return filter[resources_key].size() + filter[tasks_key].size() > most_subscriptions;
+}
+
 void Listen::start(std::list<Listen>::iterator place, const Message& request,
                    const protocol::Caller& caller) {
   auto& session = era_.session_;

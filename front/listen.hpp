@@ -12,6 +12,7 @@ class Listen final : public gateway::Watch {
   Listen(StatelessEra& era, const protocol::Message& request, OutletPtr outlet);
   ~Listen() override;
 
+  static bool asks_too_much(const protocol::Message& request);
   // Subscribes to what the request names, and then acknowledges what could be had.
   void start(std::list<Listen>::iterator place, const protocol::Message& request,
              const protocol::Caller& caller);

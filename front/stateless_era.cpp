@@ -84,6 +84,8 @@ void StatelessEra::receive(const Message& request, const OutletPtr& outlet) {
                         protocol::tasks_extension)});
   } else if (method.method == Method::listen && listens_.size() >= most_listens) {
     refuse(*outlet, id, {ErrorCode::internal_error, "This client has 100,000 listens open."});
+  } else if (method.method == Method::listen && Listen::asks_too_much(request)) {
+    refuse(*outlet, id, {ErrorCode::invalid_params, "A client may have 10,000 subscriptions on one stream."});
   } else if (method.method == Method::listen) {
     listens_.emplace_back(*this, request, outlet).start(std::prev(listens_.end()), request, caller);
   } else if (request.has(Field::request_state) || request.has(Field::task)) {
@@ -109,6 +111,8 @@ std::optional<protocol::Error> StatelessEra::read_caller(const Message& request,
                            fmt::format("params._meta needs {} and {}.", path_of(Field::protocol_version).key,
                                        path_of(Field::client_capabilities).key)};
   }
+  if (capabilities.text().size() + info.size() > protocol::Peer::largest)
+    return protocol::Error{ErrorCode::invalid_params, std::string{protocol::Peer::too_large}};
   caller.log_level = protocol::log_level_named(request[Field::log_level]);
   if (request.has(Field::log_level) && !caller.log_level)
     return protocol::Error{ErrorCode::invalid_params, "Unknown log level."};
@@ -144,9 +148,14 @@ void StatelessEra::start_call(const Message& request, protocol::Caller caller, c
 std::string StatelessEra::purpose_of_state(const Message& request) const {
   const auto& method = info_of(request.method());
   const auto arguments = request[Field::arguments];
+  // A client may spell its arguments anew. Large ones would take too long to put in order, and go by their
+  // bytes.
+  constexpr std::size_t largest_respelt = 16 * 1024;
   return fmt::format("requestState {} {} {} {}", protocol::quote(session_.client().name), method.name,
                      method.subject == Field::none ? "" : protocol::quote(request[method.subject].string()),
-                     arguments.is_object() ? canonical(arguments) : "{}");
+                     !arguments.is_object()                       ? "{}"
+                     : arguments.text().size() <= largest_respelt ? canonical(arguments)
+                                                                  : std::string{arguments.text()});
 }
 
 std::string StatelessEra::seal(std::string_view state, const Message& request) const {

@@ -12,8 +12,9 @@ using protocol::Field;
 
 // A server may come back from a restart with other definitions than those that were judged.
 bool awaits_fresh_listing(Call& call, const Route& route) {
+  if (!route.needs_fresh_listing) return false;
   auto& instance = *call.session().instance(route.seat);
-  if (!route.needs_fresh_listing || instance.is_listing_current()) return false;
+  if (instance.is_listing_current()) return false;
   instance.start();
   const auto& server = instance.server();
   const auto until = call.flight.started + server.settings.start_timeout;
@@ -49,7 +50,7 @@ void resolve_then_route(Call& call, upstream::Server& server, std::vector<PathTo
 }
 
 bool passes_argument_rules(Call& call, const Route& route) {
-  auto& server = call.session().instance(route.seat)->server();
+  auto& server = *call.session().setup().servers[route.seat];
   if (call.routing.resolving_until != rpc::TimePoint{}) {
     if (rpc::Clock::now() < call.routing.resolving_until) {
       call.session().wait(call, call.routing.resolving_until);
@@ -70,7 +71,8 @@ bool passes_argument_rules(Call& call, const Route& route) {
   }
   for (const auto& check : route.arguments) {
     protocol::Splice edits{call.message()};
-    if (const auto refusal = check.judge(call.message()[Field::arguments], {edits, paths})) {
+    ArgumentCheck::Findings findings{edits, paths};
+    if (const auto refusal = check.judge(call.message()[Field::arguments], findings)) {
       call.deny(refusal->rule, refusal->text);
       return false;
     }

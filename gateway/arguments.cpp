@@ -17,6 +17,8 @@ namespace {
 namespace fs = std::filesystem;
 using protocol::Json;
 
+constexpr std::size_t most_elements = 100'000;
+
 // The schemas that one value may have to meet, through references, alternatives and arrays.
 struct Schemas {
   void add(Json schema, int depth) {
@@ -118,12 +120,11 @@ Refusal ArgumentCheck::refusal(std::string_view test, std::string_view demand) c
           fmt::format("The argument \"{}\" must {}.", fmt::join(rule_->path, "."), demand)};
 }
 
-std::optional<Refusal> ArgumentCheck::judge(Json arguments, const Findings& findings) const {
+std::optional<Refusal> ArgumentCheck::judge(Json arguments, Findings& findings) const {
   return judge_field(arguments, 0, findings);
 }
 
-std::optional<Refusal> ArgumentCheck::judge_field(Json object, std::size_t step,
-                                                  const Findings& findings) const {
+std::optional<Refusal> ArgumentCheck::judge_field(Json object, std::size_t step, Findings& findings) const {
   if (!object.is_object()) return refusal({}, "be given, inside an object");
   const auto& name = rule_->path[step];
   Json value;
@@ -151,21 +152,22 @@ std::optional<Refusal> ArgumentCheck::judge_field(Json object, std::size_t step,
 }
 
 std::optional<Refusal> ArgumentCheck::judge_each(Json value, std::size_t step, int list_depth,
-                                                 const Findings& findings) const {
+                                                 Findings& findings) const {
   if (!value.is_array() || list_depth == 0) {
     return step + 1 == rule_->path.size() ? judge_value(value, findings)
                                           : judge_field(value, step + 1, findings);
   }
-  const auto elements = value.elements();
+  const auto size = value.size();
   // To a server, none may mean all.
-  if (elements.empty() && !rule_->fixed) return refusal({}, "have at least one element");
-  for (const auto element : elements) {
+  if (size == 0 && !rule_->fixed) return refusal({}, "have at least one element");
+  if ((findings.elements += size) > most_elements) return refusal({}, "have at most 100,000 elements");
+  for (const auto element : value.elements()) {
     if (auto refused = judge_each(element, step, list_depth - 1, findings)) return refused;
   }
   return std::nullopt;
 }
 
-std::optional<Refusal> ArgumentCheck::judge_value(Json value, const Findings& findings) const {
+std::optional<Refusal> ArgumentCheck::judge_value(Json value, Findings& findings) const {
   const auto& rule = *rule_;
   std::string scratch;
   const auto text = value.string(scratch);

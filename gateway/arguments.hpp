@@ -36,16 +36,17 @@ class ArgumentCheck {
   struct Findings {
     protocol::Splice& edits;
     std::vector<PathToResolve>& paths;
+    std::size_t elements = 0;  // of the arrays so far
   };
-  std::optional<Refusal> judge(protocol::Json arguments, const Findings& findings) const;
+  std::optional<Refusal> judge(protocol::Json arguments, Findings& findings) const;
 
  private:
   explicit ArgumentCheck(const config::ArgumentRule& rule) : rule_{&rule} {}
 
-  std::optional<Refusal> judge_field(protocol::Json object, std::size_t step, const Findings& findings) const;
+  std::optional<Refusal> judge_field(protocol::Json object, std::size_t step, Findings& findings) const;
   std::optional<Refusal> judge_each(protocol::Json value, std::size_t step, int list_depth,
-                                    const Findings& findings) const;
-  std::optional<Refusal> judge_value(protocol::Json value, const Findings& findings) const;
+                                    Findings& findings) const;
+  std::optional<Refusal> judge_value(protocol::Json value, Findings& findings) const;
   Refusal refusal(std::string_view test, std::string_view demand) const;
 
   const config::ArgumentRule* rule_;

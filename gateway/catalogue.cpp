@@ -49,6 +49,11 @@ SearchIndex::Document document_of(const Route& tool) {
 Section::Section(const Setup& setup, const std::vector<upstream::ListingPtr>& listings, Method list_method)
     : list_method_{list_method} {
   const bool of_tools = list_method == Method::tools_list;
+  std::size_t count = 0;
+  for (const auto& listing : listings)
+    count += listing ? (of_tools ? listing->tools : listing->prompts).size() : 0;
+  routes_.reserve(count);
+  by_name_.reserve(count);
   for (Seat seat = 0; seat < listings.size(); ++seat) {
     if (!listings[seat]) continue;
     if (listings[seat]->is_stand_in) {
@@ -71,7 +76,7 @@ Section::Section(const Setup& setup, const std::vector<upstream::ListingPtr>& li
       boost::hash_combine(fingerprint_, check.rule().fixed ? check.rule().key : "");
     boost::hash_combine(fingerprint_, route.new_description.value_or(""));
     boost::hash_combine(fingerprint_, std::hash<std::string>{}(route.name));
-    boost::hash_combine(fingerprint_, std::hash<std::string>{}(route.entry->json));
+    boost::hash_combine(fingerprint_, route.entry->fingerprint);
     const auto& app = route.entry->app_uri;
     if (!app.empty() && app_owners_.try_emplace(app, route.seat).first->second != route.seat) {
       moved_apps_[&route] = alias_for(setup.rules(route.seat).name, app);
@@ -83,7 +88,7 @@ Section::Section(const Setup& setup, const std::vector<upstream::ListingPtr>& li
 // calls that a client means for another.
 void Section::settle_names(const Setup& setup) {
   const auto longest = setup.config.limits.name_length;
-  boost::unordered_flat_map<std::string, int> claims;
+  boost::unordered_flat_map<std::string, int> claims{routes_.size()};
   for (const auto& route : routes_) claims[route.name] += route.hidden_by ? 0 : 1;
 
   std::vector<Route*> renamed;

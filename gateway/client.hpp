@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 
 #include "gateway/leases.hpp"
@@ -20,6 +21,7 @@ struct Client {
   Allowance allowance{};
   std::optional<Leases> leases{};  // in a cluster
   protocol::Account account{};
+  std::set<Session*> sessions{};
   Instances instances{};  // of the servers with isolation = "client"
   Tasks tasks{};
 };

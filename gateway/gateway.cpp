@@ -11,6 +11,10 @@ namespace {
 using config::Isolation;
 using upstream::Instance;
 
+bool is_shared(const upstream::Server& server) {
+  return server.settings.isolation == Isolation::shared && !server.settings.is_for_each_user();
+}
+
 std::string ancestors_with(const os::Path& config_file) {
   std::error_code ignored;
   const auto own = std::filesystem::weakly_canonical(config_file, ignored).string() + '\n';
@@ -72,7 +76,9 @@ void Gateway::reload(config::Config config) {
   reported_.clear();
   overview_.reset();
   setup_for(*client(""));  // so that every server shows in the metrics
-  for (auto* session : sessions_) session->reseat();
+  for (const auto& [name, client] : clients_) {
+    for (auto* session : client->sessions) session->reseat();
+  }
   // From the loop, so that the instances that have just been let go make room first.
   if (is_eager_) loop().post(guard_([this] { start_eagerly(); }));
 }
@@ -127,15 +133,14 @@ void Gateway::start_eagerly() {
   is_eager_ = true;
   auto& anonymous = *client("");
   const auto setup = setup_for(anonymous);
-  const auto* sole = sessions_.size() == 1 && (*sessions_.begin())->kind() == Session::Kind::sole
-                         ? *sessions_.begin()
-                         : nullptr;
+  auto* sole = anonymous.sessions.empty() ? nullptr : *anonymous.sessions.begin();
+  if (sole != nullptr && sole->kind() != Session::Kind::sole) sole = nullptr;
   for (Seat seat = 0; seat < setup->servers.size(); ++seat) {
     const auto& settings = setup->servers[seat]->settings;
     std::shared_ptr<Instance> instance;
     if (sole != nullptr) {
       instance = sole->instance(seat);
-    } else if ((settings.isolation == Isolation::shared && !settings.is_for_each_user()) ||
+    } else if (is_shared(*setup->servers[seat]) ||
                (settings.isolation == Isolation::client && !config().tells_clients_apart())) {
       instance = lasting_instance(anonymous, setup->servers[seat]);
     }
@@ -196,13 +201,13 @@ CataloguePtr Gateway::overview() {
 }
 
 upstream::OwnerId Gateway::add(Session& session) {
-  sessions_.insert(&session);
+  session.client().sessions.insert(&session);
   ++metrics_.sessions;
   return ++last_session_;
 }
 
 void Gateway::remove(Session& session) {
-  sessions_.erase(&session);
+  session.client().sessions.erase(&session);
   --metrics_.sessions;
 }
 
@@ -221,27 +226,40 @@ void Gateway::stop(rpc::Task on_stopped) {
   context_.when_all_gone(std::move(on_stopped));
 }
 
+bool Gateway::is_own(const Session& session, const upstream::Server& server) {
+  return session.kind() == Session::Kind::sole ||
+         (session.kind() == Session::Kind::named && server.settings.isolation == Isolation::session);
+}
+
+bool Gateway::has_instance_for(const Session& session, Seat seat) const {
+  const auto& server = *session.setup().servers[seat];
+  if (is_own(session, server)) return session.kind() == Session::Kind::sole;
+  return is_shared(server) || session.client().instances.contains(&server);
+}
+
 std::shared_ptr<Instance> Gateway::instance_for(const Session& session, Seat seat) {
   const auto& server = session.setup().servers[seat];
-  const bool is_own =
-      session.kind() == Session::Kind::sole ||
-      (session.kind() == Session::Kind::named && server->settings.isolation == Isolation::session);
-  return is_own ? Instance::make(server, {Isolation::session, session.name()})
-                : lasting_instance(session.client(), server);
+  return is_own(session, *server) ? Instance::make(server, {Isolation::session, session.name()})
+                                  : lasting_instance(session.client(), server);
 }
 
 std::shared_ptr<Instance> Gateway::lasting_instance(Client& client,
                                                     const std::shared_ptr<upstream::Server>& server) {
-  const bool is_shared =
-      server->settings.isolation == Isolation::shared && !server->settings.is_for_each_user();
-  auto& instance = (is_shared ? shared_ : client.instances)[server.get()];
+  auto& instance = (is_shared(*server) ? shared_ : client.instances)[server.get()];
   if (instance) return instance;
+  if (is_shared(*server)) return instance = Instance::make(server, {Isolation::shared, ""});
+
   // One that the gateway starts by itself stays. One that a client brought about goes some time after that
   // client.
-  const bool stays = is_shared || (client.name.empty() && server->settings.isolation == Isolation::client);
-  return instance = Instance::make(
-             server, {is_shared ? Isolation::shared : Isolation::client, is_shared ? "" : client.name,
-                      stays ? std::nullopt : std::optional{config().http.session_idle}});
+  const bool stays = client.name.empty() && server->settings.isolation == Isolation::client;
+  instance = Instance::make(server, {Isolation::client, client.name,
+                                     stays ? std::nullopt : std::optional{config().http.session_idle}});
+  for (auto* session : client.sessions) {
+    const auto seat = session->seat_of(server->name);
+    if (seat && session->setup().servers[*seat] == server && !is_own(*session, *server))
+      session->attach(*seat, instance);
+  }
+  return instance;
 }
 
 CataloguePtr Gateway::catalogue_for(const SetupPtr& setup, std::vector<upstream::ListingPtr> listings) {
@@ -251,6 +269,7 @@ CataloguePtr Gateway::catalogue_for(const SetupPtr& setup, std::vector<upstream:
     return found->second.lock();
   }
   std::erase_if(catalogues_, [](const auto& entry) { return entry.second.expired(); });
+  const auto started = rpc::Clock::now();
   auto catalogue = std::make_shared<const Catalogue>(setup, std::move(listings));
   catalogues_[key] = catalogue;
 
@@ -260,6 +279,8 @@ CataloguePtr Gateway::catalogue_for(const SetupPtr& setup, std::vector<upstream:
     if (reported_.size() < most_reported && reported_.insert(sentence).second)
       logging::warning("{}", sentence);
   }
+  constexpr int share_of_time = 20;
+  next_catalogue_at_ = started + (rpc::Clock::now() - started) * share_of_time;
   return catalogue;
 }
 

@@ -66,7 +66,14 @@ class Gateway {
   void count_call(int change);
   std::uint64_t next_call_number() { return ++last_call_; }
   SetupPtr setup_for(const Client& client, std::vector<std::string> profiles = {});
+  static bool is_own(const Session& session, const upstream::Server& server);
+  // Whether the session is to have its instance from the start: it is all that the gateway serves, or others
+  // may start that instance.
+  bool has_instance_for(const Session& session, Seat seat) const;
   std::shared_ptr<upstream::Instance> instance_for(const Session& session, Seat seat);
+  // When many servers list one after another, building a catalogue for each would take time by the square.
+  // So news of a listing waits until this, in step with what the latest catalogue took to build.
+  rpc::TimePoint next_catalogue_at() const { return next_catalogue_at_; }
   CataloguePtr catalogue_for(const SetupPtr& setup, std::vector<upstream::ListingPtr> listings);
 
  private:
@@ -95,8 +102,8 @@ class Gateway {
   // By profiles, whether it is for callers without a token, and the client if it has servers of its own.
   std::map<std::tuple<std::vector<const config::Profile*>, bool, std::string>, SetupPtr> setups_;
   Instances shared_;
-  std::set<Session*> sessions_;
   std::map<CatalogueKey, std::weak_ptr<const Catalogue>> catalogues_;
+  rpc::TimePoint next_catalogue_at_;
   CataloguePtr overview_;
   std::set<std::string> reported_;
   upstream::OwnerId last_session_ = 0;

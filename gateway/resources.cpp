@@ -17,12 +17,12 @@ using upstream::Topic;
 using Claim = UriOwners::Claim;
 using Need = upstream::Instance::Need;
 
-bool has_resources(const Session& session, Seat seat) {
-  const auto& listing = session.instance(seat)->listing();
+bool has_resources(Session& session, Seat seat) {
+  const auto listing = session.listing(seat);
   return listing && listing->features.resources && reaches_resources(session.setup(), seat);
 }
 
-std::vector<Seat> seats_with_resources(const Session& session) {
+std::vector<Seat> seats_with_resources(Session& session) {
   std::vector<Seat> seats;
   for (Seat seat = 0; seat < session.seats(); ++seat) {
     if (has_resources(session, seat)) seats.push_back(seat);
@@ -128,12 +128,18 @@ void list_resources(Call& call) {
   auto& session = call.session();
   std::vector<Seat> seats;
   for (Seat seat = 0; seat < session.seats(); ++seat) {
-    auto& instance = *session.instance(seat);
+    auto* instance = session.find_instance(seat);
     // Apps list resources as they connect, and that must not start every lazy server.
-    const bool sleeps = instance.server().settings.lazy && instance.state() == metrics::State::stopped;
-    if (has_resources(session, seat) && !sleeps) seats.push_back(seat);
-    if (sleeps || !instance.listing()) instance.note_resources_missed();
+    const bool sleeps = session.setup().servers[seat]->settings.lazy &&
+                        (instance == nullptr || instance->state() == metrics::State::stopped);
+    if (has_resources(session, seat) && !sleeps) {
+      seats.push_back(seat);
+      session.instance(seat);
+    } else if (instance != nullptr && (sleeps || !instance->listing())) {
+      instance->note_resources_missed();
+    }
   }
+  session.note_resources_listed();
   const auto method = call.message().method();
   gather(call, method, seats, [&call, method](const std::vector<Gathered>& lists) {
     call.answer(

@@ -46,16 +46,16 @@ void route_by_name(Call& call, const Section Catalogue::* section, Field field) 
     // What hides a tool may be a definition from an earlier run.
     const bool may_change = route == nullptr || route->needs_fresh_listing;
     if (may_change && awaits_listings(call, Need::fresh_listing, may_have_it)) return;
-    // A client must not be able to tell a hidden name from an unknown one.
     // A client may know a tool from before, which the server will not list without a login.
     for (Seat seat = 0; route == nullptr && seat < session.seats(); ++seat) {
-      const auto& instance = *session.instance(seat);
-      if (instance.awaited_login() != nullptr && may_have_it(seat) &&
+      const auto* instance = session.find_instance(seat);
+      if (instance != nullptr && instance->awaited_login() != nullptr && may_have_it(seat) &&
           !session.setup().rules(seat).prefix.empty()) {
-        call.fail(instance.server(), *instance.awaited_login());
+        call.fail(instance->server(), *instance->awaited_login());
         return;
       }
     }
+    // A client must not be able to tell a hidden name from an unknown one.
     const protocol::Error unknown{ErrorCode::invalid_params,
                                   fmt::format("Unknown {}: {}", noun, protocol::excerpt(name))};
     route != nullptr ? call.hide(*route->hidden_by, unknown) : call.refuse(unknown);
@@ -78,9 +78,9 @@ void list_tasks(Call& call) {
   auto& session = call.session();
   std::vector<Seat> seats;
   for (Seat seat = 0; seat < session.seats(); ++seat) {
-    const auto& instance = *session.instance(seat);
-    if (instance.state() == metrics::State::running && instance.listing() &&
-        instance.listing()->features.task_list) {
+    const auto* instance = session.find_instance(seat);
+    if (instance != nullptr && instance->state() == metrics::State::running && instance->listing() &&
+        instance->listing()->features.task_list) {
       seats.push_back(seat);
     }
   }
@@ -164,7 +164,10 @@ bool awaits_listings(Call& call, Need need, const std::function<bool(Seat)>& con
   auto& session = call.session();
   rpc::TimePoint until{};
   for (Seat seat = 0; seat < session.seats(); ++seat) {
-    if (!concerns || concerns(seat)) until = std::max(until, session.instance(seat)->await_listing(need));
+    if (concerns && !concerns(seat)) continue;
+    if (need == Need::any_listing && session.find_instance(seat) == nullptr && session.listing(seat))
+      continue;
+    until = std::max(until, session.instance(seat)->await_listing(need));
   }
   if (until == rpc::TimePoint{}) return false;
   // The second bound holds against servers that change their lists without end. Its slack lets the
@@ -210,7 +213,7 @@ void gather(Call& call, Method method, const std::vector<Seat>& seats,
 
 bool completes_without(Call& call, Seat seat) {
   if (call.message().method() != Method::complete) return false;
-  const auto& listing = call.session().instance(seat)->listing();
+  const auto listing = call.session().listing(seat);
   if (!listing || listing->features.completions) return false;
   call.answer(R"({"completion":{"values":[]}})");
   return true;

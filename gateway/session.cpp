@@ -28,30 +28,27 @@ Session::Session(Gateway& gateway, ClientPtr client, Kind kind, std::vector<std:
 
 Session::~Session() {
   cancel_all("the session has ended");
-  for (const auto& instance : instances_) instance->unwatch(id_);
+  for (const auto& [seat, instance] : instances_) instance->unwatch(id_);
   gateway_.remove(*this);
 }
 
 void Session::reseat() {
   const auto former = std::exchange(instances_, {});
   const auto former_setup = std::exchange(setup_, gateway_.setup_for(*client_, profiles_));
-  for (Seat seat = 0; seat < setup_->servers.size(); ++seat) {
-    const auto was = former_setup ? former_setup->seat_of(setup_->rules(seat).name) : std::nullopt;
-    const bool is_same = was && &former[*was]->server() == setup_->servers[seat].get();
-    instances_.push_back(is_same ? former[*was] : gateway_.instance_for(*this, seat));
-  }
-  for (const auto& instance : former) instance->unwatch(id_);
-  for (const auto& instance : instances_) {
-    instance->watch(id_, *this);
-    if (peer_) instance->offer(peer_);
-    if (log_level_) instance->want_logs(*log_level_);
-  }
   is_stale_ = true;
+  for (const auto& [seat, instance] : former) instance->unwatch(id_);
+  for (const auto& [former_seat, instance] : former) {
+    const auto seat = seat_of(instance->server().name);
+    if (seat && setup_->servers[*seat].get() == &instance->server()) attach(*seat, instance);
+  }
+  for (Seat seat = 0; seat < seats(); ++seat) {
+    if (!instances_.contains(seat) && gateway_.has_instance_for(*this, seat)) instance(seat);
+  }
   if (!former_setup) return;
   for (auto* watch : watches_) watch->reseat();
   for (auto call = calls_.begin(); call != calls_.end();) call++->review_rights();
   review_.in({});
-  if (former != instances_ ||
+  if (former_setup->servers != setup_->servers ||
       !std::ranges::equal(former_setup->seated, setup_->seated,
                           [](const auto* was, const auto* is) {
                             return was->resources.allow == is->resources.allow &&
@@ -63,11 +60,42 @@ void Session::reseat() {
   if (former_setup->searches != setup_->searches) announce(Method::tools_changed);
 }
 
+std::shared_ptr<Instance> Session::instance(Seat seat) {
+  if (const auto found = instances_.find(seat); found != instances_.end()) return found->second;
+  auto made = gateway_.instance_for(*this, seat);
+  attach(seat, made);
+  return made;
+}
+
+Instance* Session::find_instance(Seat seat) const {
+  const auto found = instances_.find(seat);
+  return found != instances_.end() ? found->second.get() : nullptr;
+}
+
+upstream::ListingPtr Session::listing(Seat seat) {
+  if (auto* instance = find_instance(seat)) return instance->known_listing();
+  auto& server = *setup_->servers[seat];
+  const auto& offer = Gateway::is_own(*this, server) ? peer_ : server.general_offer();
+  auto stock = offer ? server.stock_listing(*offer) : nullptr;
+  is_stale_ = is_stale_ || catalogue_->listings[seat] != stock;
+  return stock;
+}
+
+void Session::attach(Seat seat, std::shared_ptr<Instance> instance) {
+  auto& attached = *instance;
+  if (!instances_.emplace(seat, std::move(instance)).second) return;
+  attached.watch(id_, *this);
+  if (peer_) attached.offer(peer_);
+  if (log_level_) attached.want_logs(*log_level_);
+  if (has_listed_resources_ && !attached.has_run()) attached.note_resources_missed();
+  is_stale_ = true;
+}
+
 void Session::introduce(const std::shared_ptr<const protocol::Peer>& peer) {
   if (peer_) return;
   peer_ = peer;
   is_stale_ = true;
-  for (const auto& instance : instances_) instance->offer(peer);
+  for (const auto& [seat, instance] : instances_) instance->offer(peer);
 }
 
 void Session::call(const Message& request, protocol::Caller caller, std::unique_ptr<Reply> reply) {
@@ -115,11 +143,11 @@ void Session::cancel_all(std::string_view reason) {
 
 void Session::want_logs(protocol::LogLevel level) {
   log_level_ = level;
-  for (const auto& instance : instances_) instance->want_logs(level);
+  for (const auto& [seat, instance] : instances_) instance->want_logs(level);
 }
 
 void Session::announce_roots() {
-  for (const auto& instance : instances_) instance->announce_roots();
+  for (const auto& [seat, instance] : instances_) instance->announce_roots();
 }
 
 std::string Session::instructions() {
@@ -128,7 +156,7 @@ std::string Session::instructions() {
   for (Seat seat = 0; seat < seats(); ++seat) {
     if (!setup_->profiles.empty() && !present_catalogue().is_usable(seat)) continue;
     const auto& rules = setup_->rules(seat);
-    const auto& listing = instances_[seat]->known_listing();
+    const auto listing = this->listing(seat);
     const auto said = rules.instructions.value_or(listing ? listing->features.instructions : "");
     index += fmt::format("{}{}", index.empty() ? "" : ", ", rules.name);
     if (!rules.prefix.empty()) index += fmt::format(" ({}__*)", rules.prefix);
@@ -153,18 +181,18 @@ void Session::compare_lists(const Lists& lists) {
   if (!announced_) announced_ = lists;
   if (lists == present_lists()) return;
   // Only a server that runs can say what it has now.
-  for (const auto& instance : instances_) {
-    if (!instance->server().settings.lazy && !instance->has_run()) instance->start();
+  for (Seat seat = 0; seat < seats(); ++seat) {
+    if (!setup_->servers[seat]->settings.lazy && !instance(seat)->has_run()) instance(seat)->start();
   }
   review_.in({});
 }
 
 const Catalogue& Session::present_catalogue() {
-  if (std::exchange(is_stale_, false)) {
+  if (is_stale_) {
     std::vector<upstream::ListingPtr> listings(seats());
-    std::ranges::transform(instances_, listings.begin(),
-                           [](const auto& instance) { return instance->known_listing(); });
+    for (Seat seat = 0; seat < seats(); ++seat) listings[seat] = listing(seat);
     catalogue_ = gateway_.catalogue_for(setup_, std::move(listings));
+    is_stale_ = false;
   }
   return *catalogue_;
 }
@@ -178,7 +206,7 @@ void Session::wait(Call& call, rpc::TimePoint until) {
 
 void Session::on_listing(Instance& /*instance*/) {
   is_stale_ = true;
-  if (announced_ || has_calls()) review_.in({});
+  if (announced_ || has_calls()) review_.no_later_than(gateway_.next_catalogue_at());
 }
 
 void Session::review() {

@@ -1,6 +1,7 @@
 // One conversation of a client: its instances, its catalogue, its calls and its watches.
 #pragma once
 
+#include <boost/container/flat_map.hpp>
 #include <boost/intrusive/list.hpp>
 
 #include "gateway/call.hpp"
@@ -47,9 +48,16 @@ class Session final : private upstream::Instance::Watcher {
   Kind kind() const { return kind_; }
   upstream::OwnerId id() const { return id_; }
   const Setup& setup() const { return *setup_; }
-  std::size_t seats() const { return instances_.size(); }
+  std::size_t seats() const { return setup_->servers.size(); }
   std::optional<Seat> seat_of(std::string_view server) const { return setup_->seat_of(server); }
-  const std::shared_ptr<upstream::Instance>& instance(Seat seat) const { return instances_[seat]; }
+  // A client's or a session's own instance is made when it is first needed, so that memory does not grow as
+  // clients times servers. Until then find_instance() is null, and the listing is the server's stock one.
+  std::shared_ptr<upstream::Instance> instance(Seat seat);
+  upstream::Instance* find_instance(Seat seat) const;
+  upstream::ListingPtr listing(Seat seat);
+  void attach(Seat seat, std::shared_ptr<upstream::Instance> instance);
+  // The client has had a list of resources, which those of a server that starts later would change.
+  void note_resources_listed() { has_listed_resources_ = true; }
   // From here on, watches hear of changes to it.
   const CataloguePtr& catalogue();
   // The fingerprints of the latest lists that the client can know of, if it has asked for any.
@@ -102,12 +110,13 @@ class Session final : private upstream::Instance::Watcher {
   std::optional<std::string> name_;
   upstream::OwnerId id_;
   SetupPtr setup_;
-  std::vector<std::shared_ptr<upstream::Instance>> instances_;  // by seat
+  boost::container::flat_map<Seat, std::shared_ptr<upstream::Instance>> instances_;
   std::shared_ptr<const protocol::Peer> peer_;
   std::optional<protocol::LogLevel> log_level_;
   CataloguePtr catalogue_;
   std::optional<Lists> announced_;
   bool is_stale_ = true;
+  bool has_listed_resources_ = false;
   boost::intrusive::list<Call> calls_;  // owned
   std::vector<Watch*> watches_;
   std::unique_ptr<UriOwners> uris_;

@@ -13,11 +13,6 @@ Watch::~Watch() {
   for (const auto& [subject, held] : subscriptions_) held.instance->unsubscribe(subject.first, held.own);
 }
 
-bool Watch::is_full() const {
-  constexpr std::size_t most_subscriptions = 10'000;
-  return subscriptions_.size() >= most_subscriptions;
-}
-
 void Watch::subscribe(Topic topic, const std::string& shown, std::shared_ptr<upstream::Instance> instance,
                       const std::string& own, upstream::OnAnswer on_answer) {
   const auto [entry, is_new] =

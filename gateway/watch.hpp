@@ -13,6 +13,8 @@ class Session;
 // It must not outlive its session, nor be destroyed from inside notify() or ask().
 class Watch {
  public:
+  static constexpr std::size_t most_subscriptions = 10'000;
+
   explicit Watch(Session& session);
   Watch(const Watch&) = delete;
   Watch& operator=(const Watch&) = delete;
@@ -28,7 +30,7 @@ class Watch {
                  std::shared_ptr<upstream::Instance> instance, const std::string& own,
                  upstream::OnAnswer on_answer);
   void unsubscribe(upstream::Topic topic, const std::string& shown);
-  bool is_full() const;
+  bool is_full() const { return subscriptions_.size() >= most_subscriptions; }
 
   // The client's name for what the server calls `own`, if it has subscribed to that or to something above it.
   std::optional<std::string> subscribed_as(upstream::Topic topic, const upstream::Instance& instance,

@@ -63,7 +63,7 @@ void Trial::start_all() {
       loop_, [&] {
         std::vector<std::string_view> names;
         for (const auto seat : awaited) {
-          const auto& instance = *session_.instance(seat);
+          const auto& instance = *session_.find_instance(seat);
           names.emplace_back(instance.server().name);
           const auto why = instance.explain_silence();
           if (why.find("url = ") != std::string::npos && ++looks[seat] == looks_before_concluding) {
@@ -97,7 +97,7 @@ protocol::OwnedMessage Trial::request(protocol::Method method, std::string_view 
 }
 
 std::string Trial::trouble(Seat seat) const {
-  const auto& instance = *session_.instance(seat);
+  const auto& instance = *session_.find_instance(seat);
   if (given_up_.contains(seat)) return logging::without_secrets(given_up_.at(seat));
   if (instance.failure() == nullptr && (instance.has_listed() || !instance.has_run())) return {};
   const auto& last_error = instance.server().metrics.last_error;
@@ -107,7 +107,7 @@ std::string Trial::trouble(Seat seat) const {
 bool Trial::complain_of_trouble() const {
   bool any = false;
   for (Seat seat = 0; seat < session_.seats(); ++seat) {
-    const auto& server = session_.instance(seat)->server();
+    const auto& server = session_.find_instance(seat)->server();
     const auto why = trouble(seat);
     if (why.empty()) continue;
     any = true;

@@ -86,6 +86,12 @@ void set_blocked(int signal, bool blocked) {
   ::pthread_sigmask(blocked ? SIG_BLOCK : SIG_UNBLOCK, &one, nullptr);
 }
 
+std::chrono::nanoseconds coarse_monotonic_time() {
+  timespec time{};
+  ::clock_gettime(CLOCK_MONOTONIC_COARSE, &time);
+  return std::chrono::seconds{time.tv_sec} + std::chrono::nanoseconds{time.tv_nsec};
+}
+
 void trim_heap() { ::malloc_trim(0); }
 
 void write_to_stderr(std::string_view bytes) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <chrono>
 #include <cstddef>
 #include <functional>
 #include <map>
@@ -27,6 +28,9 @@ void set_blocked(int signal, bool blocked);
 
 std::size_t descriptor_limit();
 std::size_t inherited_descriptor_limit();
+
+// The clock of std::chrono::steady_clock, as of the kernel's latest tick.
+std::chrono::nanoseconds coarse_monotonic_time();
 
 // Gives the system back the memory that the heap has kept for reuse.
 void trim_heap();

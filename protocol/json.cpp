@@ -16,13 +16,19 @@ std::optional<Number> parse_whole(std::string_view text) {
   return value;
 }
 
+std::vector<Member> children_of(Json container) {
+  std::vector<Member> children;
+  for_each_child(container.text(), [&](const Member& child) { children.push_back(child); });
+  return children;
+}
+
 void append_canonical(std::string& out, Json value, const std::string& new_line) {
   if (!value.is_object() && !value.is_array()) {
     const auto text = value.string();
     out += value.is_string() && !text.starts_with('\xFF') ? quote(text) : std::string{value.text()};
     return;
   }
-  auto children = children_of(value.text());
+  auto children = children_of(value);
   std::ranges::stable_sort(children, {}, [](const Member& each) { return each.key.string(); });
   const auto deeper = new_line + "  ";
   out += value.text().front();
@@ -68,16 +74,26 @@ std::optional<std::int64_t> Json::integer() const { return parse_whole<std::int6
 
 std::optional<double> Json::number() const { return is_number() ? parse_whole<double>(text_) : std::nullopt; }
 
-std::vector<Member> Json::members() const { return is_object() ? children_of(text_) : std::vector<Member>{}; }
+std::vector<Member> Json::members() const { return is_object() ? children_of(*this) : std::vector<Member>{}; }
 
 std::vector<Json> Json::elements() const {
   std::vector<Json> elements;
-  if (!is_array()) return elements;
-  for (const auto& child : children_of(text_)) elements.push_back(child.value);
+  if (is_array()) for_each_child(text_, [&](const Member& child) { elements.push_back(child.value); });
   return elements;
 }
 
-Member Json::member(std::string_view key) const { return find(members(), key); }
+std::size_t Json::size() const {
+  std::size_t count = 0;
+  if (is_object() || is_array()) for_each_child(text_, [&](const Member& /*child*/) { ++count; });
+  return count;
+}
+
+Member Json::member(std::string_view key) const {
+  Member last;
+  if (is_object())
+    for_each_child(text_, [&](const Member& child) { last = child.key.is(key) ? child : last; });
+  return last;
+}
 
 Json Json::operator[](std::string_view key) const { return member(key).value; }
 

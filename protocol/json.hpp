@@ -45,6 +45,8 @@ class Json {
   // Each is empty or absent when this is not the type that it needs.
   std::vector<Member> members() const;
   std::vector<Json> elements() const;
+  // How many of those. A list of them takes up to eight times their bytes, so ask before listing a peer's.
+  std::size_t size() const;
   Member member(std::string_view key) const;
   Json operator[](std::string_view key) const;
 

@@ -22,6 +22,11 @@ inline constexpr std::string_view tasks_extension = "io.modelcontextprotocol/tas
 // What a client has said of itself.
 class Peer {
  public:
+  // A message may say no more of its client than this, since it is kept in several forms.
+  static constexpr std::size_t largest = 1 << 20;
+  static constexpr std::string_view too_large =
+      "A client's capabilities and clientInfo may take 1 MiB together.";
+
   // `sessions` tells whether the client keeps a session, which decides the form of tasks that it knows.
   Peer(Json capabilities, Json info, bool sessions);
 

@@ -27,11 +27,29 @@ class Machine {
   }
   constexpr unsigned run(unsigned from, std::string_view bytes) const {
     std::uint64_t now = from;
-    for (const char byte : bytes) now = rows_[static_cast<unsigned char>(byte)] >> (now & 63U);
-    return now & 63U;
+    for (const char byte : bytes) now = step(now, byte);
+    return state_in(now);
+  }
+
+  // Each step waits for the one before, so four stretches of `length` bytes go almost as fast as one.
+  constexpr std::array<unsigned, 4> run_side_by_side(std::array<unsigned, 4> from, const char* bytes,
+                                                     std::size_t length) const {
+    std::uint64_t first = from[0], second = from[1], third = from[2], fourth = from[3];
+    for (const char* next = bytes; next != bytes + length; ++next) {
+      first = step(first, next[0]);
+      second = step(second, next[length]);
+      third = step(third, next[2 * length]);
+      fourth = step(fourth, next[3 * length]);
+    }
+    return {state_in(first), state_in(second), state_in(third), state_in(fourth)};
   }
 
  private:
+  static constexpr unsigned state_in(std::uint64_t row) { return row & 63U; }
+  constexpr std::uint64_t step(std::uint64_t row, char byte) const {
+    return rows_[static_cast<unsigned char>(byte)] >> state_in(row);
+  }
+
   constexpr void set(std::size_t byte, unsigned from, unsigned to) {
     rows_[byte] = (rows_[byte] & ~(std::uint64_t{63} << from)) | (std::uint64_t{to} << from);
   }
@@ -54,16 +72,24 @@ inline bool valid_escapes(std::string_view text) {
     return made;
   }();
 
-  // Escapes come in crowds or not at all: skip to the next one, then step through a stretch.
-  constexpr std::size_t stretch = 128;
+  // Escapes come in crowds or not at all: skip to the next one, then step through a block.
+  constexpr std::size_t longest_stretch = 512;
+  constexpr std::size_t longest_escape = 6;
   auto now = plain;
-  while (!text.empty() && now != Machine::rejected) {
-    if (now == plain) text.remove_prefix(std::min(text.find('\\'), text.size()));
-    const auto part = text.substr(0, stretch);
-    now = machine.run(now, part);
-    text.remove_prefix(part.size());
+  while (text.size() >= 4 * longest_escape) {
+    const auto length = std::min(text.size() / 4, longest_stretch);
+    // The state at a place follows from the bytes just before it, and any backslashes before those.
+    const auto state_at = [&](std::size_t place) {
+      const auto start = place > longest_escape ? text.find_last_not_of('\\', place - longest_escape) + 1 : 0;
+      return machine.run(start == 0 ? now : plain, text.substr(start, place - start));
+    };
+    const auto ends = machine.run_side_by_side(
+        {now, state_at(length), state_at(2 * length), state_at(3 * length)}, text.data(), length);
+    if (std::ranges::count(ends, Machine::rejected) > 0) return false;
+    now = ends.back();
+    text.remove_prefix(now == plain ? std::min(text.find('\\', 4 * length), text.size()) : 4 * length);
   }
-  return now == plain;
+  return machine.run(now, text) == plain;
 }
 
 inline bool valid_number(std::string_view text) {

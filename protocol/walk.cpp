@@ -44,11 +44,12 @@ bool is_misspelling(std::string_view key, Field parent) {
     for (const auto& path : field_paths) keys[index_of(path.field)] = folded(path.key);
     return keys;
   }();
-  // Folding keeps the length of ASCII, so most keys need none.
+  // Folding keeps the length of ASCII, and all but one bit of a letter, so most keys need none.
   const auto candidates = children_of_field[index_of(parent)];
   const bool is_ascii = std::ranges::all_of(key, [](unsigned char byte) { return byte < 0x80; });
   return std::ranges::any_of(candidates, [&](const FieldPath& path) {
-    return (!is_ascii || path.key.size() == key.size()) && folded_keys[index_of(path.field)] == folded(key);
+    const bool may_be = !is_ascii || (path.key.size() == key.size() && (path.key[0] | ' ') == (key[0] | ' '));
+    return may_be && folded_keys[index_of(path.field)] == folded(key);
   });
 }
 
@@ -62,8 +63,8 @@ const char* before_space(const char* end) {
 // Visits every token, since simdjson's On-Demand interface checks only what it is asked for.
 class Walk {
  public:
-  Walk(std::string_view text, Message* message, std::vector<Member>* children)
-      : text_{text}, message_{message}, children_{children} {}
+  Walk(std::string_view text, Message* message, const OnChild* on_child)
+      : text_{text}, message_{message}, on_child_{on_child} {}
 
   Flaw run() {
     const auto error = parser().iterate(text_, text_.size() + padding).get(document_);
@@ -87,7 +88,7 @@ class Walk {
   };
 
   // Each of these returns the text of what it walked, which is empty if that is invalid.
-  std::string_view value(ondemand::value& value, Place place) {
+  [[gnu::always_inline]] std::string_view value(ondemand::value& value, Place place) {
     const std::string_view token = value.raw_json_token();
     if (token.empty() || token.data() >= text_.end()) return {};
     if (token[0] == '{' || token[0] == '[') return container(value, token.begin(), place);
@@ -121,7 +122,7 @@ class Walk {
       if (text.empty()) return false;
       if (field != Field::none) note(field, key.begin(), text);
       if (place.has_links && key == "\"uri\"" && text[0] == '"') message_->links_.push_back(span_of(text));
-      if (children_ != nullptr && place.depth == 1) children_->push_back({Json{key}, Json{text}});
+      if (on_child_ != nullptr && place.depth == 1) (*on_child_)({Json{key}, Json{text}});
     }
     return true;
   }
@@ -133,14 +134,16 @@ class Walk {
       if (each.error() != simdjson::SUCCESS) return false;
       const auto text = value(each.value_unsafe(), {Field::none, place.has_links, place.depth});
       if (text.empty()) return false;
-      if (children_ != nullptr && place.depth == 1) children_->push_back({Json{}, Json{text}});
+      if (on_child_ != nullptr && place.depth == 1) (*on_child_)({Json{}, Json{text}});
     }
     return true;
   }
 
   // Strings are met in order, so one search for the next backslash serves all that come before it.
   bool escaped(std::string_view string) const { return next_backslash_ < string.end(); }
-  bool valid_escapes(std::string_view string) {
+  bool valid_escapes(std::string_view string) { return !escaped(string) || find_and_check_escapes(string); }
+
+  [[gnu::noinline]] bool find_and_check_escapes(std::string_view string) {
     if (next_backslash_ < string.begin()) {
       const std::string_view rest{string.begin(), text_.end()};
       next_backslash_ = rest.begin() + std::min(rest.find('\\'), rest.size());
@@ -178,7 +181,7 @@ class Walk {
 
   std::string_view text_;
   Message* message_;
-  std::vector<Member>* children_;
+  const OnChild* on_child_;
   ondemand::document document_;
   const char* next_backslash_ = text_.begin();
   std::string scratch_;
@@ -190,15 +193,15 @@ Flaw note_fields(Message& message) {
   return message.text().empty() ? Flaw::not_json : Walk{message.text(), &message, nullptr}.run();
 }
 
-std::vector<Member> children_of(std::string_view text) {
+void for_each_child(std::string_view text, const OnChild& on_child) {
   const Buffer padded{text};
-  std::vector<Member> children;
-  Walk{padded.view(), nullptr, &children}.run();
   const auto in_original = [&](Json part) {
     return part ? Json{text.substr(part.text().data() - padded.view().data(), part.text().size())} : part;
   };
-  for (auto& child : children) child = {in_original(child.key), in_original(child.value)};
-  return children;
+  const OnChild visit = [&](const Member& child) {
+    on_child({in_original(child.key), in_original(child.value)});
+  };
+  Walk{padded.view(), nullptr, &visit}.run();
 }
 
 void shrink_parser() { parser() = ondemand::parser{}; }

@@ -8,6 +8,8 @@
 namespace rpc {
 namespace {
 
+using namespace std::string_view_literals;
+
 constexpr auto npos = std::string_view::npos;
 constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
 constexpr std::size_t longest_field = 16;
@@ -47,13 +49,13 @@ void EventReader::take(std::string_view piece) {
     if (colon == npos) return;
     in_value_ = true;
     piece.remove_prefix(colon + 1);
-    if (field_ == "data" && std::exchange(has_data_, true)) data_.add("\n");
+    if (field_ == "data"sv && std::exchange(has_data_, true)) data_.add("\n");
   }
   if (piece.empty()) return;
   if (!std::exchange(value_started_, true) && piece.front() == ' ') piece.remove_prefix(1);
-  if (field_ == "data") {
+  if (field_ == "data"sv) {
     data_.add(piece);
-    if (type_ != "message") append_within(short_data_, piece, longest_value);
+    if (type_ != "message"sv) append_within(short_data_, piece, longest_value);
   } else {
     append_within(value_, piece, longest_value);
   }
@@ -64,11 +66,11 @@ void EventReader::end_line() {
   if (!field_.empty() && !in_value_) take(":");  // a name alone has an empty value
   if (!in_value_) {
     dispatch();
-  } else if (field_ == "event") {
+  } else if (field_ == "event"sv) {
     type_ = value_;
-  } else if (field_ == "id" && value_.find('\0') == npos) {
+  } else if (field_ == "id"sv && value_.find('\0') == npos) {
     id_ = value_;
-  } else if (field_ == "retry") {
+  } else if (field_ == "retry"sv) {
     if (const auto delay = protocol::Json{value_}.integer(); delay >= 0) retry_.emplace(*delay);
   }
   field_.clear();
@@ -78,7 +80,7 @@ void EventReader::end_line() {
 
 void EventReader::dispatch() {
   last_id_ = id_;
-  if (type_.empty() || type_ == "message") {
+  if (type_.empty() || type_ == "message"sv) {
     data_.finish({}, listener_);
   } else if (has_data_) {
     listener_.on_other_event(type_, short_data_);

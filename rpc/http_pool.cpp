@@ -114,7 +114,7 @@ void PooledConnection::rest() {
   user_ = nullptr;
   phase_ = Phase::idle;
   pool_.idle_.splice(pool_.idle_.end(), pool_.busy_, place_);
-  idle_since_ = Clock::now();
+  idle_since_ = pool_.loop_.read_at;
   expiry_.at(idle_since_ + promised_idle_time(reader_.head()).value_or(pool_.idle_time_));
   reader_.next();
 }

@@ -97,7 +97,7 @@ void HttpConnection::on_body(std::string_view piece, bool last) {
   if (phase_ != Phase::reading) return;
   if (last) {
     phase_ = Phase::handling;
-    timer_.in(time_between_keep_alives);
+    timer_.at(roughly_now() + time_between_keep_alives);
   }
   if (!answered_) {
     handler_->on_body(piece, last);
@@ -232,7 +232,7 @@ void HttpConnection::finish_exchange() {
   }
   phase_ = Phase::idle;
   answered_ = false;
-  timer_.in(server_.time_for_last_request_.value_or(time_between_requests));
+  timer_.at(roughly_now() + server_.time_for_last_request_.value_or(time_between_requests));
   reader_.next();
 }
 

@@ -38,6 +38,8 @@ void await_signal(asio::signal_set& signals, Task task) {
 
 }  // namespace
 
+TimePoint roughly_now() { return TimePoint{os::coarse_monotonic_time()}; }
+
 struct Loop::State {
   // Other threads only ever post.
   asio::io_context context{BOOST_ASIO_CONCURRENCY_HINT_UNSAFE_IO};

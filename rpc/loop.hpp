@@ -18,6 +18,9 @@ using Task = std::function<void()>;
 
 inline constexpr TimePoint never = TimePoint::max();
 
+// Up to a few milliseconds behind, at a fifth of the cost.
+TimePoint roughly_now();
+
 class Poller;
 
 class Loop {

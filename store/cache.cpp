@@ -7,8 +7,10 @@ namespace {
 
 namespace fs = std::filesystem;
 
-void write_files(const os::Path& folder, const std::map<os::Path, std::string>& files) try {
-  for (const auto& [file, content] : files) os::replace_file(file, content);
+void write_files(const os::Path& folder, const std::map<os::Path, std::string>& files, bool sweeps) try {
+  os::make_private_folders(folder);
+  for (const auto& [file, content] : files) os::replace_file_lightly(file, content);
+  if (!sweeps) return;
   const auto oldest = fs::file_time_type::clock::now() - std::chrono::days{90};
   for (const auto& entry : fs::directory_iterator{folder}) {
     if (entry.last_write_time() < oldest) fs::remove(entry);
@@ -19,7 +21,7 @@ void write_files(const os::Path& folder, const std::map<os::Path, std::string>& 
 }  // namespace
 
 Cache::~Cache() {
-  if (!waiting_.empty()) write_files(folder_, waiting_);
+  if (!waiting_.empty()) write_files(folder_, waiting_, false);
 }
 
 os::Path Cache::file_for(const std::string& key) const {
@@ -46,7 +48,8 @@ void Cache::write(const std::string& key, std::string content) {
 void Cache::write_batch() {
   writing_ = !waiting_.empty();
   if (!writing_) return;
-  loop_.offload([folder = folder_, batch = std::exchange(waiting_, {})] { write_files(folder, batch); },
+  loop_.offload([folder = folder_, batch = std::exchange(waiting_, {}),
+                 sweeps = !std::exchange(has_swept_, true)] { write_files(folder, batch, sweeps); },
                 guard_([this] { write_batch(); }));
 }
 

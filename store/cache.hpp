@@ -19,7 +19,7 @@ class Cache {
   ~Cache();
 
   std::optional<std::string> read(const std::string& key) const;
-  // Off the loop. Entries that nothing has used for 90 days are removed on the way.
+  // Off the loop. Entries that nothing has used for 90 days are removed at the first write.
   void write(const std::string& key, std::string content);
 
  private:
@@ -32,6 +32,7 @@ class Cache {
   os::Path folder_;
   Batch waiting_;
   bool writing_ = false;
+  bool has_swept_ = false;
   rpc::Guard guard_;
 };
 

@@ -232,7 +232,7 @@ bool Calls::on_progress(const protocol::Message& notice) {
   auto* request = find(id_in(notice[Field::progress_of]));
   if (request == nullptr || request->flight.stage != Stage::sent) return false;
   auto& flight = request->flight;
-  renew(*request, rpc::Clock::now());
+  renew(*request, server_.context.loop.read_at);
   // Each round counts from the start again, and the client's progress must only rise.
   const auto progress = notice[Field::progress].number().value_or(flight.progress);
   if (flight.rounds > 0 && progress <= flight.progress) return true;

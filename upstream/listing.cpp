@@ -18,6 +18,7 @@ constexpr int format_version = 1;
 std::optional<Entry> entry_from(const std::string& json, const Members& members) {
   Entry entry;
   entry.json = json;
+  entry.fingerprint = std::hash<std::string>{}(json);
   const auto name = find(members, "name").value;
   entry.name = name.string();
   if (entry.name.empty()) return std::nullopt;

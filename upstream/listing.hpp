@@ -34,6 +34,7 @@ struct Features {
 struct Entry {
   std::string name;
   std::string json;  // as the server sent it, unless its schema was mended
+  std::size_t fingerprint = 0;
   std::string name_json;
   std::size_t name_at = 0;  // where that stands in `json`
   std::string app_uri;      // the ui:// resource of an MCP App

@@ -112,7 +112,9 @@ ListingPtr& Server::stock(const std::string& key) {
   return entry->second;
 }
 
-ListingPtr Server::stock_listing(const protocol::Peer& offer) { return stock(cache_key(&offer)); }
+ListingPtr Server::stock_listing(const protocol::Peer& offer) {
+  return &offer == general_offer_.get() ? stock(general_key_) : stock(cache_key(&offer));
+}
 
 ListingPtr Server::likely_listing() { return stock(cache_key(nullptr)); }
 
