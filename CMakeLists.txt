@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(mcp-gateway VERSION 0.1.0 LANGUAGES CXX
+project(mcp-gateway VERSION 0.2.0 LANGUAGES CXX
   DESCRIPTION "Many MCP servers behind one stdio or HTTP entry")
 
 option(MCP_GATEWAY_TESTS "Build the unit tests" OFF)

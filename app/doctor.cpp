@@ -74,6 +74,16 @@ void print(const Finding& finding) {
   for (const auto& line : finding.last_words) manage::print_styled(Style::plain, "      stderr: " + line);
 }
 
+// Empty if Redis can be used.
+std::string trouble_with(const store::ClusterSettings& settings) try {
+  store::ask_cluster(settings, [](store::Cluster& cluster, const store::OnReply& on_reply) {
+    cluster.run("return 1", cluster.key("probe", ""), {}, on_reply);
+  });
+  return {};
+} catch (const std::runtime_error& error) {
+  return logging::without_secrets(error.what());
+}
+
 }  // namespace
 
 ExitStatus doctor(const Options& options) {
@@ -88,17 +98,25 @@ ExitStatus doctor(const Options& options) {
   }
   if (config.servers.empty())
     manage::complain(config.file.string() + " has no servers that are enabled in this folder.");
+  const auto cluster = config.cluster;
   manage::Trial trial{std::move(config), options.profile};
   trial.start_all();
+  const auto redis_trouble = cluster ? trouble_with(*cluster) : "";
 
-  bool all_well = true;
+  bool all_well = redis_trouble.empty();
   std::string items;
   for (gateway::Seat seat = 0; seat < trial.session().seats(); ++seat) {
     const auto finding = examine(trial, seat);
     all_well = all_well && finding.trouble.empty();
     options.json ? protocol::add_item(items, as_json(finding)) : print(finding);
   }
-  if (options.json) manage::print(fmt::format(R"({{"servers":[{}]}})", items));
+  if (options.json) {
+    manage::print(fmt::format(R"({{"servers":[{}],"redis_problem":{}}})", items, redis_trouble.empty() ? "null" : quote(redis_trouble)));
+  } else if (!redis_trouble.empty()) {
+    manage::print_styled(Style::bad, fmt::format("FAIL  {}. Check cluster.redis.", redis_trouble));
+  } else if (cluster) {
+    manage::print_styled(Style::good, "ok    Redis at " + cluster->redis.text());
+  }
   return all_well ? done : work_failed;
 }
 

@@ -39,12 +39,13 @@ void Presence::answer(const std::string& question, const rpc::LocalServer::Answe
 }
 
 std::string Presence::status(const std::string& servers) const {
+  const auto redis_up = gateway_.metrics().is_redis_up;
   return fmt::format(
-      R"({{"slot":{},"pid":{},"version":"{}","front":{},"config":{},"uptime_seconds":{},"sessions":{},)"
+      R"({{"slot":{},"pid":{},"version":"{}","front":{},"config":{},"uptime_seconds":{},"sessions":{},"redis_up":{},)"
       R"("bucket_bounds":[{}],"servers":{}}})",
       slot_.number, ::getpid(), MCP_GATEWAY_VERSION, quote(front_), quote(gateway_.config().file.string()),
       std::chrono::floor<std::chrono::seconds>(rpc::Clock::now() - started_).count(),
-      gateway_.metrics().sessions, fmt::join(metrics::request_bounds, ","), servers);
+      gateway_.metrics().sessions, redis_up ? fmt::to_string(*redis_up) : "null", fmt::join(metrics::request_bounds, ","), servers);
 }
 
 std::string Presence::tools() {

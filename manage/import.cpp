@@ -170,6 +170,9 @@ class Importer {
             if (!pieces[at].empty())
               pieces[at] = store(fmt::format("{}_{}", server, label), replaced(pieces[at], "$${", "${"));
           }
+          for (std::size_t at = 1; at < pieces.size(); at += 2) {
+            if (const auto found = secret_default(label, pieces[at])) pieces[at] = store_default(*found);
+          }
           return fmt::to_string(fmt::join(pieces, ""));
         });
     Object table{Json{settings}};
@@ -190,6 +193,13 @@ class Importer {
     servers_.secrets[name] = value;
     new_secrets_.push_back(name);
     return "${" + name + '}';
+  }
+
+  // The environment wins over the file, just as it does over a default.
+  std::string store_default(const Default& secret) {
+    const auto [entry, is_new] = servers_.secrets.try_emplace(secret.variable, secret.value);
+    if (is_new) new_secrets_.push_back(secret.variable);
+    return entry->second == secret.value ? "${" + secret.variable + '}' : store(secret.variable, secret.value);
   }
 
   void add_filter(const Entry& entry, const std::string& server, Strings& notes) {

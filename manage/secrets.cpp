@@ -24,10 +24,16 @@ bool is_secret(const std::string& within, const std::string& label, const std::s
   static const RE2 secret_label{secret_word};
   static const RE2 trivial{R"(|\d|true|false|\$[A-Z_]+)"};
   static const RE2 harmless{R"(\d{1,5}|[a-z]{1,12}|[A-Z]{1,5}|[a-z]+(-[a-z]+)+-\d|(/|~/|\./|https?://).*)"};
+  // -p also stands for a port, a path, a package or a variable.
+  static const RE2 no_password{R"(|[\d.:]+(/tcp|/udp)?|[-@/~.].*|.*mcp.*|\$.*)"};
   const auto pieces = pieces_of(value);
   std::string literal;
   for (std::size_t at = 0; at < pieces.size(); at += 2) literal += pieces[at];
   if (looks_secret(literal)) return true;
+  for (std::size_t at = 1; at < pieces.size(); at += 2) {
+    if (secret_default(label, pieces[at])) return true;
+  }
+  if (label == "-p") return !RE2::FullMatch(value, no_password);
   std::error_code ignored;
   if (pieces.size() > 1 || RE2::FullMatch(value, trivial) || config::is_always_inherited(label) ||
       (value.starts_with('/') && std::filesystem::exists(value, ignored)))
@@ -54,6 +60,13 @@ std::string walk(Json value, const std::string& within, const std::string& label
 }
 
 }  // namespace
+
+std::optional<Default> secret_default(const std::string& label, const std::string& reference) {
+  static const RE2 form{R"(\$\{(\w+):-(.+)\})"};
+  Default found;
+  if (!RE2::FullMatch(reference, form, &found.variable, &found.value)) return std::nullopt;
+  return is_secret({}, label, found.value) || is_secret({}, found.variable, found.value) ? std::optional{found} : std::nullopt;
+}
 
 std::string replace_secrets(Json value, const Replacer& replacer) { return walk(value, {}, {}, replacer); }
 

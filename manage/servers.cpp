@@ -29,7 +29,9 @@ std::string Servers::identity(const Object& settings) const {
   auto text = protocol::canonical(Json{telling.text()});
   for (const auto& [name, value] : secrets) {
     const auto quoted = quote(replaced(value, "${", "$${"));
-    text = replaced(text, fmt::format("${{{}}}", name), quoted.substr(1, quoted.size() - 2));
+    const auto inner = quoted.substr(1, quoted.size() - 2);
+    text = replaced(text, fmt::format("${{{}}}", name), inner);
+    RE2::GlobalReplace(&text, R"(\$\{\w+:-()" + RE2::QuoteMeta(inner) + R"()\})", R"(\1)");
   }
   return text;
 }

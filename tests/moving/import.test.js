@@ -112,6 +112,23 @@ test("secrets reach the server through an owner-only file, and are never shown",
   assert.match(await home.does("import"), /Nothing changes/);
 });
 
+test("a password after -p and a secret default are moved too, and ports, packages and plain defaults stay", async (t) => {
+  const home = new Home(t);
+  const server = home.child("s");
+  const stay = ["-p", "8080:80", "-p", "@scope/tool", "${MODE:-fast}"];
+  const args = [...server.entry.args, ...stay, "-p", "hush1"];
+  const env = { API_KEY: "${MY_KEY:-hush2}", OTHER: "${MY_TOKEN:-hush3}", AGAIN: "${MY_TOKEN:-hush4}" };
+  home.save(".claude.json", { mcpServers: { s: { ...server.entry, args, env } } });
+  assert.doesNotMatch((await home.does("import")) + home.text("gateway.toml"), /hush/);
+  assert.ok(home.text("gateway.toml").includes(stay.map((each) => `"${each}"`).join(", ")));
+  assert.match(await home.does("import"), /Nothing changes/);
+
+  await home.run(["tools"], { env: { MY_KEY: "from the environment" } });
+  const { about } = await server.started();
+  assertMatches(about.env, { API_KEY: "from the environment", OTHER: "hush3", AGAIN: "hush4" });
+  assert.equal(about.args.at(-1), "hush1");
+});
+
 test("OAuth settings are carried over, with the client's secret in the env file", async (t) => {
   const home = new Home(t);
   const oauth = { clientId: "me", clientSecret: "hush", scopes: "a b", callbackPort: 8080, audience: "x" };

@@ -96,8 +96,11 @@ test("a replica starts without Redis, and takes it up when it comes", async (t) 
   const port = await freePort();
   scene.configure({ cluster: { redis: `redis://127.0.0.1:${port}`, secret } });
   const gateway = await replica(scene, { awaits: /cannot be used: Connection refused/ });
+  assertMatches(await scene.run(["doctor"]), { status: 1, stdout: /FAIL +Redis at .*Connection refused/ });
+  assertMatches(await scene.run(["status"], { env: gateway.env }), { stdout: /cannot use Redis/ });
   await redisIn(scene, { port });
   await gateway.logs(/Redis at \S+ is up/);
+  assertMatches(await scene.run(["doctor"]), { status: 0, stdout: /ok +Redis at/ });
 });
 
 test("Redis may have a user, a password, a database and TLS, and the password stays out of the log", async (t) => {

@@ -62,7 +62,7 @@ export async function replica(scene, { port, awaits = /Redis at \S+ is up/ } = {
   const env = { XDG_STATE_HOME: scene.path(crypto.randomUUID()) };
   const gateway = await scene.serveHttp(undefined, { port, env });
   await gateway.logs(awaits);
-  return gateway;
+  return Object.assign(gateway, { env });
 }
 
 export async function stop(gateway, signal = "SIGTERM") {
