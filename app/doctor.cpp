@@ -111,7 +111,8 @@ ExitStatus doctor(const Options& options) {
     options.json ? protocol::add_item(items, as_json(finding)) : print(finding);
   }
   if (options.json) {
-    manage::print(fmt::format(R"({{"servers":[{}],"redis_problem":{}}})", items, redis_trouble.empty() ? "null" : quote(redis_trouble)));
+    manage::print(fmt::format(R"({{"servers":[{}],"redis_problem":{}}})", items,
+                              redis_trouble.empty() ? "null" : quote(redis_trouble)));
   } else if (!redis_trouble.empty()) {
     manage::print_styled(Style::bad, fmt::format("FAIL  {}. Check cluster.redis.", redis_trouble));
   } else if (cluster) {

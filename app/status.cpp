@@ -31,7 +31,8 @@ void print(Json gateway) {
                   gateway["config"].string()));
   std::vector<manage::Row> rows;
   std::vector<std::string> errors;
-  if (gateway["redis_up"].is_false()) errors.emplace_back("It cannot use Redis. To see why, run: mcp-gateway doctor");
+  if (gateway["redis_up"].is_false())
+    errors.emplace_back("It cannot use Redis. To see why, run: mcp-gateway doctor");
   for (const auto server : gateway["servers"].elements()) {
     const auto bytes = server["memory_bytes"].number().value_or(0);
     rows.push_back({server["name"].string(), server["state"].string(), std::string{server["restarts"].text()},

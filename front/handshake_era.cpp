@@ -51,11 +51,6 @@ void remove_stateless_parts(const Message& reply, Splice& text) {
   }
 }
 
-struct Nowhere final : Outlet {
-  bool send(Splice& /*message*/) override { return false; }
-  void finish(Splice& /*reply*/, int /*status*/) override {}
-};
-
 }  // namespace
 
 class HandshakeEra::CallReply final : public gateway::Reply {
@@ -105,29 +100,40 @@ HandshakeEra::~HandshakeEra() {
 }
 
 bool HandshakeEra::receive(const Message& message, const OutletPtr& outlet) {
-  if (message.kind() == Kind::request) {
-    on_request(message, record_ != nullptr ? record_->noting(message, outlet) : outlet);
+  const auto refuse = [&](ErrorCode code, const char* why, int status) {
+    outlet->finish_text(protocol::error({}, {code, why}), status);
     return true;
-  }
-  if (message.kind() != Kind::batch) {
-    if (!take_one_way(message) && record_ != nullptr) record_->pass_on(message);
-    return false;
-  }
-  if (revision_ <= Revision::v2025_03_26) {
+  };
+  if (message.kind() == Kind::batch) {
+    if (revision_ > Revision::v2025_03_26)
+      return refuse(ErrorCode::invalid_request, "Batches ended with MCP 2025-03-26.", 400);
     return receive_batch(message, outlet,
-                         [this](const Message& member, const OutletPtr& to) { receive(member, to); });
+                         [this](const Message& member, const OutletPtr& to) { receive_one(member, to); });
   }
-  outlet->finish_text(protocol::error({}, {ErrorCode::invalid_request, "Batches ended with MCP 2025-03-26."}),
-                      400);
+  if (!receive_one(message, outlet) && message.is_reply()) {
+    return refuse(
+        ErrorCode::internal_error,
+        "This replica has not asked that question, and cannot pass the answer on: it is too large, too "
+        "many have come, or Redis is down.",
+        503);
+  }
+  return message.kind() == Kind::request;
+}
+
+// Returns false if it may be for another replica, and cannot get there.
+bool HandshakeEra::receive_one(const Message& message, const OutletPtr& outlet) {
+  if (message.kind() != Kind::request)
+    return take_one_way(message) || record_ == nullptr || record_->pass_on(message);
+  on_request(message, record_ != nullptr ? record_->noting(message, outlet) : outlet);
   return true;
 }
 
-void HandshakeEra::replay(const Message& message) {
+void HandshakeEra::replay(const Message& message, const OutletPtr& outlet) {
   // An answer must not be taken for that to a question which the other has asked. Some clients count to 2^31.
   if (message.method() == Method::initialize)
     last_question_ = static_cast<std::int64_t>(rpc::random_between(1U << 24U, 1U << 30U));
   if (message.kind() == Kind::request) {
-    on_request(message, std::make_shared<Nowhere>());
+    on_request(message, outlet);
   } else {
     take_one_way(message);
   }
@@ -165,6 +171,7 @@ void HandshakeEra::on_request(const Message& request, const OutletPtr& outlet) {
   } else if (method == Method::ping) {
     outlet->finish_text(protocol::result(id));
   } else if (method == Method::unsubscribe) {
+    session_.settle_subscribing(request[Field::uri].string());
     unsubscribe(upstream::Topic::resource, request[Field::uri].string());
     outlet->finish_text(protocol::result(id));
   } else if (method != Method::set_level) {

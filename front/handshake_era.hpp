@@ -20,7 +20,7 @@ class HandshakeEra final : private gateway::Watch {
   // Returns false if no reply will come through the outlet.
   bool receive(const protocol::Message& message, const OutletPtr& outlet);
   // A message that another run or replica has received, and answered if need be.
-  void replay(const protocol::Message& message);
+  void replay(const protocol::Message& message, const OutletPtr& outlet);
   // Returns false if the id is no open question's.
   bool on_unreadable_answer(protocol::Json id, protocol::Flaw flaw);
   // The client can no longer answer.
@@ -32,6 +32,7 @@ class HandshakeEra final : private gateway::Watch {
   class CallReply;
 
   void on_request(const protocol::Message& request, const OutletPtr& outlet);
+  bool receive_one(const protocol::Message& message, const OutletPtr& outlet);
   bool take_one_way(const protocol::Message& message);
   std::string initialize(const protocol::Message& request);
   upstream::QuestionPtr take_question(protocol::Json id);

@@ -59,8 +59,9 @@ class HttpRequest final : public rpc::HttpHandler, private rpc::MessageSink {
   void on_head(const rpc::HttpHead& head) override {
     let_go();
     body_.reset();
+    const bool has_looked_up = std::exchange(has_looked_up_, false);
     is_admitted_ = !answer_probe(connection_, front_.is_ready()) && door_.admit(head);
-    if (!is_admitted_ || awaits_session(head)) return;
+    if (!is_admitted_ || (!has_looked_up && awaits_session(head))) return;
     body_.charge_to(&door_.visitor().client->account);
     accepts_ = accepts_of(head);
     if (head.method() == "POST") {
@@ -75,7 +76,6 @@ class HttpRequest final : public rpc::HttpHandler, private rpc::MessageSink {
   // The request waits while a session that is not held here is sought among the records.
   bool awaits_session(const rpc::HttpHead& head) {
     const auto id = head[session_header];
-    if (std::exchange(has_looked_up_, false)) return false;
     is_session_unsure_ = false;
     if (id.empty() || front_.sessions_.find(id, door_.visitor()) != nullptr || is_stateless(head) ||
         front_.is_stopping_) {

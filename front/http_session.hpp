@@ -70,7 +70,9 @@ class HttpSession final : private SessionRecord::Holder {
   void end_if_unused();
   rpc::Duration idle_time() const { return session_.setup().config.http.session_idle; }
 
-  void replay(const protocol::Message& message) override { era_->replay(message); }
+  void replay(const protocol::Message& message, const OutletPtr& outlet) override {
+    era_->replay(message, outlet);
+  }
   void on_ended_elsewhere() override;
 
   Common& common_;

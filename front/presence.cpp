@@ -45,7 +45,8 @@ std::string Presence::status(const std::string& servers) const {
       R"("bucket_bounds":[{}],"servers":{}}})",
       slot_.number, ::getpid(), MCP_GATEWAY_VERSION, quote(front_), quote(gateway_.config().file.string()),
       std::chrono::floor<std::chrono::seconds>(rpc::Clock::now() - started_).count(),
-      gateway_.metrics().sessions, redis_up ? fmt::to_string(*redis_up) : "null", fmt::join(metrics::request_bounds, ","), servers);
+      gateway_.metrics().sessions, redis_up ? fmt::to_string(*redis_up) : "null",
+      fmt::join(metrics::request_bounds, ","), servers);
 }
 
 std::string Presence::tools() {

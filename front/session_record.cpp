@@ -60,6 +60,21 @@ class SessionRecord::NotingOutlet final : public Outlet {
   OutletPtr outlet_;
 };
 
+class SessionRecord::ReplayOutlet final : public Outlet {
+ public:
+  ReplayOutlet(SessionRecord& record, std::string name) : record_{record}, name_{std::move(name)} {}
+
+  bool send(protocol::Splice& /*message*/) override { return false; }
+
+  void finish(protocol::Splice& reply, int /*status*/) override {
+    if (OwnedMessage{reply.str()}.kind() == protocol::Kind::error) record_.replay_later(name_);
+  }
+
+ private:
+  SessionRecord& record_;
+  std::string name_;
+};
+
 SessionRecord::SessionRecord(gateway::Session& session, Records& records, std::string name, Holder& holder)
     : session_{session},
       records_{records},
@@ -71,12 +86,12 @@ SessionRecord::SessionRecord(gateway::Session& session, Records& records, std::s
   const auto on_news = [this](const std::string& news) {
     news.empty() ? holder_.on_ended_elsewhere() : take(OwnedMessage{news});
   };
-  listening_ = cluster_->listen(topic_, {on_news, [this] { write(texts_, nullptr); }});
+  listening_ = cluster_->listen(topic_, {on_news, [this] { store_all(); }});
 }
 
 SessionRecord::~SessionRecord() {
   for (const auto& reply : held_back_) reply();
-  for (const auto& [name, text] : texts_) session_.client().account.held -= text.size();
+  while (!texts_.empty()) forget(texts_.begin());
 }
 
 bool SessionRecord::is_whole(const std::vector<std::string>& texts) {
@@ -95,7 +110,7 @@ void SessionRecord::take_up(const std::vector<std::string>& texts) {
 void SessionRecord::take(const Message& message) {
   note(message);
   if (name_for(message) != lists_method) {
-    holder_.replay(message);
+    holder_.replay(message, std::make_shared<ReplayOutlet>(*this, name_for(message)));
     return;
   }
   const auto fingerprint = [&](std::string_view key) {
@@ -109,12 +124,42 @@ Records::Texts SessionRecord::note(const Message& message) {
   const auto name = name_for(message);
   if (name.empty()) return {};
   const std::string text{message.method() == Method::unsubscribe ? "" : message.text()};
-  auto& kept = texts_[name];
-  auto& held = session_.client().account.held;
-  held = held - kept.size() + text.size();
-  kept = text;
-  if (text.empty() && (cluster_ == nullptr || !cluster_->is_down())) texts_.erase(name);
+  const auto former = texts_.find(name);
+  const bool must_be_removed_later = former != texts_.end() && cluster_ != nullptr && cluster_->is_down();
+  if (former != texts_.end()) forget(former);
+  if (!text.empty() || must_be_removed_later) {
+    texts_.emplace(name, text);
+    session_.client().account.held += name.size() + text.size();
+  }
   return {{name, text}};
+}
+
+void SessionRecord::forget(Records::Texts::iterator text) {
+  session_.client().account.held -= text->first.size() + text->second.size();
+  texts_.erase(text);
+}
+
+void SessionRecord::store_all() {
+  write(texts_, [this](std::optional<rpc::Duration> had_left) {
+    for (auto next = texts_.begin(); had_left && next != texts_.end();) {
+      if (const auto text = next++; text->second.empty()) forget(text);
+    }
+  });
+}
+
+void SessionRecord::replay_later(const std::string& name) {
+  static constexpr std::chrono::minutes longest_delay{1};
+  if (!retries_) {
+    retries_ = std::make_unique<Retries>(session_.gateway().loop(), [this] {
+      retries_->delay = std::min<rpc::Duration>(retries_->delay * 2, longest_delay);
+      for (const auto& each : std::exchange(retries_->names, {})) {
+        if (const auto text = texts_.find(each); text != texts_.end() && !text->second.empty())
+          take(OwnedMessage{text->second});
+      }
+    });
+  }
+  retries_->names.insert(name);
+  retries_->timer.no_later_than(rpc::Clock::now() + retries_->delay);
 }
 
 OutletPtr SessionRecord::noting(const Message& request, OutletPtr outlet) {
@@ -142,9 +187,8 @@ void SessionRecord::store(const Message& message, rpc::Task then) {
   if (message.method() != Method::initialize) pass_on(message);
 }
 
-void SessionRecord::pass_on(const Message& message) {
-  if (cluster_ != nullptr && message.text().size() <= store::Cluster::largest_news)
-    cluster_->tell(topic_, message.text());
+bool SessionRecord::pass_on(const Message& message) {
+  return cluster_ == nullptr || cluster_->tell(topic_, message.text());
 }
 
 void SessionRecord::keep_until(rpc::TimePoint end, Records::OnWritten then) {
@@ -157,7 +201,7 @@ void SessionRecord::write(const Records::Texts& changes, Records::OnWritten then
   const auto on_written = [this, is_all = changes.size() == texts_.size(),
                            then = std::move(then)](std::optional<rpc::Duration> had_left) {
     // The store has lost it.
-    if (had_left == rpc::Duration{} && !is_all && end_ > rpc::Clock::now()) write(texts_, nullptr);
+    if (had_left == rpc::Duration{} && !is_all && end_ > rpc::Clock::now()) store_all();
     if (then) then(had_left);
   };
   records_.write(name_, changes, lifetime,

@@ -15,7 +15,7 @@ class SessionRecord {
   // It must not destroy the record, except from on_ended_elsewhere().
   class Holder {
    public:
-    virtual void replay(const protocol::Message& message) = 0;
+    virtual void replay(const protocol::Message& message, const OutletPtr& outlet) = 0;
     virtual void on_ended_elsewhere() = 0;
 
    protected:
@@ -33,8 +33,9 @@ class SessionRecord {
   // For a request that shapes the session, an outlet that holds its result back until it is stored.
   // Otherwise the same outlet.
   OutletPtr noting(const protocol::Message& request, OutletPtr outlet);
-  // A cancellation or an answer that is for nothing here may be for something in another replica.
-  void pass_on(const protocol::Message& message);
+  // A cancellation or an answer that is for nothing here may be for something in another replica. Returns
+  // false if it cannot be passed on.
+  bool pass_on(const protocol::Message& message);
   // Stores the session's known lists, if they have changed.
   void note_lists();
 
@@ -44,9 +45,13 @@ class SessionRecord {
 
  private:
   class NotingOutlet;
+  class ReplayOutlet;
 
   void take(const protocol::Message& message);
   store::Records::Texts note(const protocol::Message& message);
+  void forget(store::Records::Texts::iterator text);
+  void replay_later(const std::string& name);
+  void store_all();
   void store(const protocol::Message& message, rpc::Task then);
   void write(const store::Records::Texts& changes, store::Records::OnWritten then);
 
@@ -59,6 +64,14 @@ class SessionRecord {
   store::Records::Texts texts_;  // an empty one has yet to be removed from the store
   std::optional<gateway::Session::Lists> lists_;
   rpc::TimePoint end_;
+  // Requests that failed when they were received again, as a subscription does while its server is down.
+  struct Retries {
+    Retries(rpc::Loop& loop, rpc::Task task) : timer{loop, std::move(task)} {}
+    std::set<std::string> names;
+    rpc::Duration delay = std::chrono::milliseconds{250};
+    rpc::Timer timer;
+  };
+  std::unique_ptr<Retries> retries_;
   std::list<rpc::Task> held_back_;
   std::shared_ptr<void> listening_;
   rpc::Guard guard_;

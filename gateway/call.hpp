@@ -66,11 +66,13 @@ class Call final : public upstream::Request, public boost::intrusive::list_base_
     bool needs_read_only = false;
     rpc::TimePoint resolving_until{};
     SetupPtr resolved_under{};
+    std::string origin{};  // of the task that it is about
   } routing;
 
  private:
   void edit(protocol::Splice& request) const override;
   std::string_view subject() const override;
+  std::string_view origin() const override { return routing.origin; }
   upstream::OwnerId owner() const override;
   void on_reply(const protocol::Message& reply) override;
   void on_failure(const upstream::Failure& failure) override;

@@ -18,6 +18,7 @@ struct Client {
 
   std::string name;  // empty for callers without a token
   std::size_t calls = 0;
+  std::size_t subscribing = 0;  // calls of another count, since a listen or a restart makes many at once
   Allowance allowance{};
   std::optional<Leases> leases{};  // in a cluster
   protocol::Account account{};

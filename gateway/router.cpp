@@ -66,10 +66,16 @@ void route_by_name(Call& call, const Section Catalogue::* section, Field field) 
 }
 
 void route_by_task(Call& call) {
-  const auto* task = call.session().find_task(call.message()[Field::task_id].string());
+  const auto id = call.message()[Field::task_id].string();
+  const auto* task = call.session().find_task(id);
+  if (const auto seat = task == nullptr ? seat_awaited_for_task(call.session(), id) : std::nullopt) {
+    call.session().instance(*seat)->start();
+    if (awaits_listings(call, Need::fresh_listing, [&](Seat each) { return each == *seat; })) return;
+  }
   if (task == nullptr || task->is_polled != call.caller()->repeats_requests) {
     call.refuse({ErrorCode::invalid_params, "Unknown task."});
   } else {
+    call.routing.origin = task->origin;
     call.forward(task->instance.lock(), Field::task_id, task->own_id);
   }
 }

@@ -103,7 +103,7 @@ void Session::call(const Message& request, protocol::Caller caller, std::unique_
   const bool has_room = !setup_->config.limits.bytes.is_spent(&client_->account);
   auto& call = *new Call{*this, request, std::move(caller), std::move(reply)};
   calls_.push_back(call);
-  ++client_->calls;
+  const auto in_flight = count_for(call)++;
   gateway_.count_call(1);
 
   const auto trouble = gateway_.audit() != nullptr ? gateway_.audit()->trouble() : "";
@@ -112,21 +112,33 @@ void Session::call(const Message& request, protocol::Caller caller, std::unique_
   } else if (!has_room) {
     call.deny("limits.memory",
               "This client's messages fill its share of limits.memory. Try again once some have been read.");
-  } else if (client_->calls >
+  } else if (in_flight >=
              (request.method() == Method::subscribe ? upstream::Calls::most : setup_->most_calls)) {
     call.deny(
         "in_flight",
         fmt::format("This client has {} calls in flight, which is its limit. Try again once one has ended.",
-                    client_->calls - 1));
+                    in_flight));
   } else {
     route(call);
   }
 }
 
+std::size_t& Session::count_for(const Call& call) const {
+  return call.message().method() == Method::subscribe ? client_->subscribing : client_->calls;
+}
+
+void Session::settle_subscribing(const std::string& uri) {
+  if (client_->subscribing == 0) return;
+  for (auto next = calls_.begin(); next != calls_.end();) {
+    auto& call = *next++;
+    if (call.message().method() == Method::subscribe && call.message()[Field::uri].is(uri)) call.answer("{}");
+  }
+}
+
 void Session::destroy(Call& call) {
   calls_.erase(calls_.iterator_to(call));
+  --count_for(call);
   delete &call;
-  --client_->calls;
   gateway_.count_call(-1);
 }
 
@@ -283,7 +295,7 @@ void Session::on_question(Instance& instance, const upstream::QuestionPtr& quest
 
 const Task* Session::find_task(const std::string& id) {
   const auto* task = client_->tasks.find(id);
-  if (task == nullptr && gateway_.cluster() != nullptr) task = adopt_task(*this, id);
+  if (task == nullptr) task = adopt_task(*this, id);
   return task != nullptr && seat_of(task->instance.lock()->server().name) ? task : nullptr;
 }
 

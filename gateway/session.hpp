@@ -35,6 +35,8 @@ class Session final : private upstream::Instance::Watcher {
   // Returns false if the id is no call's.
   bool cancel(protocol::Json id, std::string_view reason);
   void cancel_all(std::string_view reason);
+  // Answers those requests for the URI that are under way, so that none takes effect after an unsubscribe.
+  void settle_subscribing(const std::string& uri);
   void want_logs(protocol::LogLevel level);
   void announce_roots();
   // An index of the servers, and then what each is known to say of itself. It waits for none.
@@ -97,6 +99,7 @@ class Session final : private upstream::Instance::Watcher {
 
   const Catalogue& present_catalogue();
   Lists present_lists();
+  std::size_t& count_for(const Call& call) const;
   void review();
   void announce(protocol::Method change);
   // Edits a notice for one watch. Returns false if that watch is not to have it.

@@ -17,7 +17,7 @@ bool runs_on(const Task& task, const upstream::Instance& instance) {
 
 bool is_current(const Task& task) {
   const auto instance = task.instance.lock();
-  return instance && instance->holds_task(task.own_id, task.call);
+  return instance && instance->origin() == task.origin && instance->holds_task(task.own_id, task.call);
 }
 
 std::string purpose_for(const Session& session) { return "task of " + session.client().name; }
@@ -28,34 +28,50 @@ const Task& enter(Session& session, Task task) {
   return entered;
 }
 
+std::string sealed(const Session& session, const Task& task) {
+  const auto facts = fmt::format(R"(["{}",{},{},{},"{}"])", task.instance.lock()->server().name,
+                                 protocol::quote(task.own_id), task.is_polled, task.call, task.origin);
+  return session.gateway().sealer().seal(facts, purpose_for(session));
+}
+
+std::optional<Task> unsealed(Session& session, const std::string& id) {
+  if (session.gateway().cluster() == nullptr) return std::nullopt;
+  const auto text = session.gateway().sealer().open(id, purpose_for(session));
+  const auto facts = text ? protocol::Json{*text}.elements() : std::vector<protocol::Json>{};
+  const auto seat = facts.empty() ? std::nullopt : session.seat_of(facts[0].string());
+  if (!seat) return std::nullopt;
+  return Task{.id = id,
+              .own_id = facts.at(1).string(),
+              .instance = session.instance(*seat),
+              .session = session.id(),
+              .is_polled = facts.at(2).is_true(),
+              .call = static_cast<upstream::CallId>(*facts.at(3).integer()),
+              .progress_token = {},
+              .origin = facts.at(4).string()};
+}
+
 }  // namespace
 
 const Task& start_task(Session& session, Task task) {
-  auto& gateway = session.gateway();
-  const auto facts = fmt::format(R"(["{}",{},{},{}])", task.instance.lock()->server().name,
-                                 protocol::quote(task.own_id), task.is_polled, task.call);
-  task.id = gateway.cluster() != nullptr ? gateway.sealer().seal(facts, purpose_for(session))
-                                         : rpc::unguessable_id();
+  task.origin = task.instance.lock()->origin();
+  task.id = session.gateway().cluster() != nullptr ? sealed(session, task) : rpc::unguessable_id();
   return enter(session, std::move(task));
 }
 
+std::optional<Seat> seat_awaited_for_task(Session& session, const std::string& id) {
+  const auto task = unsealed(session, id);
+  if (!task || task->origin.empty()) return std::nullopt;
+  return session.seat_of(task->instance.lock()->server().name);
+}
+
 const Task* adopt_task(Session& session, const std::string& id) {
-  const auto text = session.gateway().sealer().open(id, purpose_for(session));
-  if (!text) return nullptr;
-  const auto facts = protocol::Json{*text}.elements();
-  const auto seat = session.seat_of(facts.at(0).string());
-  if (!seat) return nullptr;
-  const auto& instance = session.instance(*seat);
-  Task task{id,
-            facts.at(1).string(),
-            instance,
-            session.id(),
-            facts.at(2).is_true(),
-            static_cast<upstream::CallId>(*facts.at(3).integer()),
-            {}};
-  // The server here may have given the same id to another task.
-  if (instance->knows_task(task.own_id) && !instance->holds_task(task.own_id, task.call)) return nullptr;
-  return &enter(session, std::move(task));
+  auto task = unsealed(session, id);
+  if (!task) return nullptr;
+  const auto instance = task->instance.lock();
+  // A server without sessions may have given the same id to another task, if it has been restarted.
+  const bool is_anothers = task->origin.empty() && instance->knows_task(task->own_id) &&
+                           !instance->holds_task(task->own_id, task->call);
+  return instance->origin() != task->origin || is_anothers ? nullptr : &enter(session, std::move(*task));
 }
 
 const Task& Tasks::add(Task task) {

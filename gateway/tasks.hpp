@@ -6,6 +6,7 @@
 #include <memory>
 #include <string>
 
+#include "gateway/setup.hpp"
 #include "upstream/instance.hpp"
 
 namespace gateway {
@@ -19,6 +20,7 @@ struct Task {
   bool is_polled = false;
   upstream::CallId call = 0;   // that made it, whose id is also the token of its progress
   std::string progress_token;  // JSON
+  std::string origin{};        // as Instance::origin()
 };
 
 // Past 10,000, the oldest is forgotten.
@@ -41,7 +43,9 @@ class Session;
 
 // Gives the task its id. In a cluster that is sealed, and holds all that another replica needs to know.
 const Task& start_task(Session& session, Task task);
-// Takes up a task that another replica has started. Null if the id is not that of one of this client's.
+// The server that must be up before a task that another replica has started can be taken up, if any.
+std::optional<Seat> seat_awaited_for_task(Session& session, const std::string& id);
+// Null if the id is not that of one of this client's tasks, or the server here is not the one that has it.
 const Task* adopt_task(Session& session, const std::string& id);
 
 }  // namespace gateway

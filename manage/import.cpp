@@ -199,7 +199,8 @@ class Importer {
   std::string store_default(const Default& secret) {
     const auto [entry, is_new] = servers_.secrets.try_emplace(secret.variable, secret.value);
     if (is_new) new_secrets_.push_back(secret.variable);
-    return entry->second == secret.value ? "${" + secret.variable + '}' : store(secret.variable, secret.value);
+    return entry->second == secret.value ? "${" + secret.variable + '}'
+                                         : store(secret.variable, secret.value);
   }
 
   void add_filter(const Entry& entry, const std::string& server, Strings& notes) {

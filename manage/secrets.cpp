@@ -65,7 +65,9 @@ std::optional<Default> secret_default(const std::string& label, const std::strin
   static const RE2 form{R"(\$\{(\w+):-(.+)\})"};
   Default found;
   if (!RE2::FullMatch(reference, form, &found.variable, &found.value)) return std::nullopt;
-  return is_secret({}, label, found.value) || is_secret({}, found.variable, found.value) ? std::optional{found} : std::nullopt;
+  return is_secret({}, label, found.value) || is_secret({}, found.variable, found.value)
+             ? std::optional{found}
+             : std::nullopt;
 }
 
 std::string replace_secrets(Json value, const Replacer& replacer) { return walk(value, {}, {}, replacer); }

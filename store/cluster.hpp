@@ -22,9 +22,6 @@ class Cluster {
     rpc::Task on_return;  // Redis is back. News may have been missed, and keys lost
   };
 
-  // Redis drops a subscriber that has 8 MB unread for a minute.
-  static constexpr std::size_t largest_news = 4 << 20;
-
   // Without `on_change` it hears no news.
   Cluster(rpc::Loop& loop, ClusterSettings settings, OnChange on_change);
 
@@ -34,8 +31,9 @@ class Cluster {
   void run(std::string_view script, const std::string& key, const Words& arguments,
            OnReply on_reply = nullptr);
 
-  // Reaches those who listen to the topic in the other replicas, at most once.
-  void tell(const std::string& topic, std::string_view news, OnReply on_told = nullptr);
+  // Reaches those who listen to the topic in the other replicas, at most once. Returns false if Redis is
+  // down, or there has been too much large news: 4 MiB may come at once, and as much each second.
+  bool tell(const std::string& topic, std::string_view news, OnReply on_told = nullptr);
   // It listens for as long as the result is kept, which must not outlive the cluster.
   [[nodiscard]] std::shared_ptr<void> listen(const std::string& topic, Listener listener);
 
@@ -50,12 +48,16 @@ class Cluster {
   using Listeners = std::multimap<std::string, std::shared_ptr<Listener>>;
 
   void on_change();
+  void tell_of_return();
   void on_message(const std::string& sealed);
 
   std::string channel_;
   OnChange on_change_;
   std::optional<bool> was_up_;
   Listeners listeners_;
+  std::vector<std::weak_ptr<Listener>> unaware_of_return_;
+  rpc::Timer next_slice_;
+  rpc::TimePoint news_paid_at_;
   Redis commands_;
   std::optional<Redis> news_;
 };

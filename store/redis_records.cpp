@@ -1,4 +1,5 @@
 // Records as Redis hashes, with each text sealed for its own record.
+#include <set>
 #include <utility>
 
 #include "store/cluster.hpp"
@@ -24,14 +25,21 @@ constexpr std::string_view write_script = R"(
 
 class RedisRecords final : public Records {
  public:
-  RedisRecords(Cluster& cluster, std::string kind) : cluster_{cluster}, kind_{std::move(kind)} {}
+  RedisRecords(Cluster& cluster, std::string kind)
+      : cluster_{cluster},
+        kind_{std::move(kind)},
+        listening_{cluster.listen(kind_, {[](const std::string& /*news*/) {},
+                                          [this] {
+                                            for (const auto& key : unremoved_) remove_key(key, [] {});
+                                          }})} {}
 
   void read(const std::string& record, OnRead on_read) override {
     const auto key = cluster_.key(kind_, record);
     cluster_.run("return redis.call('HVALS', key)", key, {},
-                 [&sealer = cluster_.sealer, key, on_read = std::move(on_read)](const Reply* reply) {
-                   if (reply == nullptr) {
-                     on_read(std::nullopt);
+                 [&sealer = cluster_.sealer, key, is_removed = unremoved_.contains(key),
+                  on_read = std::move(on_read)](const Reply* reply) {
+                   if (reply == nullptr || is_removed) {
+                     on_read(is_removed ? std::optional{std::vector<std::string>{}} : std::nullopt);
                      return;
                    }
                    std::vector<std::string> texts;
@@ -57,13 +65,25 @@ class RedisRecords final : public Records {
   }
 
   void remove(const std::string& record, rpc::Task then) override {
-    cluster_.run("redis.call('DEL', key)", cluster_.key(kind_, record), {},
-                 [then = std::move(then)](const Reply* /*reply*/) { then(); });
+    remove_key(cluster_.key(kind_, record), std::move(then));
   }
 
  private:
+  void remove_key(const std::string& key, rpc::Task then) {
+    constexpr std::size_t most_unremoved = 100'000;
+    cluster_.run("redis.call('DEL', key)", key, {},
+                 guard_([this, key, then = std::move(then)](const Reply* reply) {
+                   if (reply != nullptr) unremoved_.erase(key);
+                   if (reply == nullptr && unremoved_.size() < most_unremoved) unremoved_.insert(key);
+                   then();
+                 }));
+  }
+
   Cluster& cluster_;
   std::string kind_;
+  std::set<std::string> unremoved_;  // since Redis was down
+  std::shared_ptr<void> listening_;
+  rpc::Guard guard_;
 };
 
 }  // namespace

@@ -113,6 +113,10 @@ void Calls::send_again(Request& request) {
 }
 
 void Calls::transmit(Request& request) {
+  if (!origin.empty() && !request.origin().empty() && request.origin() != origin) {
+    fail(request, {Cause::stopped, "no longer has the session in which this task was made"});
+    return;
+  }
   const auto& message = request.message();
   const fmt::format_int digits{request.flight.id};
   const std::string_view id{digits.data(), digits.size()};

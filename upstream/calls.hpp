@@ -73,6 +73,8 @@ class Calls {
   // The server has answered a health check, so it is not stuck in a call that was cancelled.
   void note_idle() { abandoned_until_ = {}; }
 
+  std::string origin;  // as Instance::origin()
+
  private:
   class Errand;
   struct Abandoned {

@@ -36,7 +36,17 @@ class HttpLink final : public HttpLinkBase {
     shared_.emplace(
         server.context, listener.shared_name(),
         SharedSession::Hooks{[this](const protocol::Message& notice) { listener_->on_message(notice, 0); },
-                             [this] { forget_session(session_); }});
+                             [this] {
+                               end_session(nullptr);
+                               forget_session(session_);
+                             }});
+  }
+
+  std::optional<std::string> session_id() const override { return session_id_; }
+
+  void condemn_session() override {
+    if (shared_) shared_->forget();
+    shared_.reset();
   }
 
   bool has_company() const override { return shared_ && shared_->has_company(); }

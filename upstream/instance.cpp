@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include "metrics/log.hpp"
+#include "rpc/crypto.hpp"
 #include "upstream/diagnosis.hpp"
 
 namespace upstream {
@@ -176,6 +177,10 @@ void Instance::on_opened(protocol::Revision revision, Features features) {
   act(Action::none);
 
   const bool stateless = revision == protocol::stateless_revision;
+  if (const auto& cluster = server_->context.cluster) {
+    const auto session = stateless ? "" : link_->session_id().value_or(rpc::unguessable_id());
+    calls_.origin = session.empty() ? "" : cluster->sealer.digest(session);
+  }
   const DialectParts parts{*server_, *this, *link_, calls_, wishes_, features_, revision};
   dialect_ = stateless ? make_stateless_dialect(parts) : make_handshake_dialect(parts);
   lister_ = std::make_unique<Lister>(*server_, calls_, features_, stateless && server_->settings.endpoint,
@@ -247,6 +252,7 @@ void Instance::lose(const Failure& observed) {
   set_failure(failure);
   if (failure.cause == Cause::login_needed) login_failure_ = failure;
   server_->metrics.last_error = logging::without_secrets(failure.text);
+  if (was == State::running && failure.cause == Cause::http_error) link_->condemn_session();
   resources_missed_ = resources_missed_ || was == State::running;
   act(action);
   if (was == State::starting || refusal()) {

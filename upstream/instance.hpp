@@ -70,6 +70,9 @@ class Instance final : private Link::Listener, private Opening::Listener, privat
   // A restarted server may give an old task's id to another client's new one. The call that last got
   // an id holds it.
   void note_task(const std::string& id, CallId call);
+  // In a cluster, tells apart the children and sessions that may each have a task of one id. Empty where the
+  // server's ids hold everywhere.
+  const std::string& origin() const { return calls_.origin; }
   bool knows_task(const std::string& id) const { return tasks_.contains(id); }
   bool holds_task(const std::string& id, CallId call) const;
 

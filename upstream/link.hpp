@@ -48,6 +48,10 @@ class Link {
   // The listener hears nothing more. `then` runs when nothing of the link is left, perhaps at once.
   virtual void close(rpc::Task then) = 0;
 
+  // The id of its session at the server, empty if that keeps none. Nothing if the link is the session.
+  virtual std::optional<std::string> session_id() const { return std::nullopt; }
+  // The session is of no use, to other replicas either.
+  virtual void condemn_session() {}
   // Whether other replicas have calls and subscriptions in the same session.
   virtual bool has_company() const { return false; }
   virtual std::size_t backlog() const { return 0; }

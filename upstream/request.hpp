@@ -44,6 +44,8 @@ class Request {
   virtual void edit(protocol::Splice& /*request*/) const {}
   // The server's own name for the tool, prompt, resource or task.
   virtual std::string_view subject() const { return {}; }
+  // If it is about a task: the Instance::origin() under which that was made, and which it must still have.
+  virtual std::string_view origin() const { return {}; }
   virtual const protocol::Caller* caller() const { return nullptr; }
   virtual OwnerId owner() const { return 0; }
 

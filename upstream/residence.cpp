@@ -32,6 +32,10 @@ Residence::Residence(Server& server, const std::string& instance_name, Calls& ca
       key_{cluster_.key("child", instance_name)},
       calls_{calls},
       on_moved_{std::move(on_moved)},
+      renewal_{server.context.loop,
+               [this] {
+                 if (place_ == Place::here && calls_.has_sent_for_clients()) claim();
+               }},
       listening_{
           cluster_.listen(key_, {[this](const std::string& /*news*/) { move_out(); },
                                  [this] { place_ = place_ == Place::here ? Place::unknown : place_; }})} {}
@@ -40,6 +44,7 @@ void Residence::claim() {
   const auto now = rpc::Clock::now();
   if (is_holding_ || (place_ == Place::here && now - claimed_at_ < time_between_claims)) return;
   claimed_at_ = now;
+  renewal_.at(now + time_between_claims);
   is_holding_ = place_ != Place::here;
   if (is_holding_) calls_.hold();
   cluster_.run(std::string{times}.append(claim_script), key_, {cluster_.replica},

@@ -34,6 +34,7 @@ class Residence {
   Place place_ = Place::unknown;
   bool is_holding_ = false;
   rpc::TimePoint claimed_at_;
+  rpc::Timer renewal_;
   std::shared_ptr<void> listening_;
   rpc::Guard guard_;
 };

@@ -9,22 +9,24 @@ using namespace std::chrono_literals;
 
 constexpr auto time_between_renewals = 20s;
 
-// The key is a hash of the sealed `id`, and of each holder with the time at which it counts as dead.
-// Arguments: the id that this holder has, and its name.
+// The key is a hash of the sealed `id`, its `rank`, and each holder with the time at which it counts as dead.
+// Arguments: the id that this holder has, the holder's name, and the rank.
 constexpr std::string_view holders = R"(
   local minute, day = 60000, 86400000
   local is_same = redis.call('HGET', key, 'id') == ARGV[1]
   local function others()
     local count, fields = 0, redis.call('HGETALL', key)
     for at = 1, #fields, 2 do
-      if fields[at] ~= 'id' and fields[at] ~= ARGV[2] then
+      if fields[at] ~= 'id' and fields[at] ~= 'rank' and fields[at] ~= ARGV[2] then
         if tonumber(fields[at + 1]) > now then count = count + 1 else redis.call('HDEL', key, fields[at]) end
       end
     end
     return count
   end)";
 constexpr std::string_view hold_script = R"(
-  redis.call('HSETNX', key, 'id', ARGV[1])
+  if tonumber(ARGV[3]) > tonumber(redis.call('HGET', key, 'rank') or -1) then
+    redis.call('HSET', key, 'id', ARGV[1], 'rank', ARGV[3])
+  end
   redis.call('HSET', key, ARGV[2], now + minute)
   redis.call('PEXPIRE', key, day)
   return {redis.call('HGET', key, 'id'), others()})";
@@ -44,7 +46,10 @@ SharedSession::SharedSession(Context& context, const std::string& instance_name,
       key_{cluster_.key("upstream", instance_name)},
       holder_{rpc::unguessable_id()},
       hooks_{std::move(hooks)},
-      renewal_{context.loop, [this] { renew(); }} {
+      renewal_{context.loop, [this] {
+                 if (!cluster_.is_down()) rank_ = Rank::settled;
+                 renew();
+               }} {
   // News without a notice says that a replica has come or gone.
   const auto on_news = [this](const std::string& news) {
     if (!renewal_.is_set()) return;
@@ -56,12 +61,14 @@ SharedSession::SharedSession(Context& context, const std::string& instance_name,
     renew();
   };
   listening_ = cluster_.listen(key_, {on_news, [this] {
+                                        has_company_ = false;  // so that those who are there hear of this one
                                         if (renewal_.is_set()) renew();
                                       }});
 }
 
 void SharedSession::run(std::string_view script, store::OnReply on_reply) {
-  cluster_.run(std::string{holders}.append(script), key_, {cluster_.sealer.seal(id_, key_), holder_},
+  cluster_.run(std::string{holders}.append(script), key_,
+               {cluster_.sealer.seal(id_, key_), holder_, std::to_string(static_cast<int>(rank_))},
                std::move(on_reply));
 }
 
@@ -75,15 +82,21 @@ void SharedSession::hold(std::function<void(const std::string& id)> then) {
 
 void SharedSession::join(const std::string& own_id, std::function<void(const std::string& id)> then) {
   id_ = own_id;
+  rank_ = Rank::fresh;
   hold([this, then = std::move(then)](const std::string& id) {
+    if (!cluster_.is_down()) rank_ = Rank::settled;
     if (has_company_) cluster_.tell(key_, {});
     then(id_ = id);
   });
 }
 
 void SharedSession::renew() {
-  hold([this](const std::string& id) {
-    if (id != id_) hooks_.on_replaced();
+  hold([this, had_company = has_company_](const std::string& id) {
+    if (id != id_) {
+      hooks_.on_replaced();
+    } else if (has_company_ && !had_company) {
+      cluster_.tell(key_, {});
+    }
   });
 }
 
@@ -104,8 +117,7 @@ void SharedSession::leave(std::function<void(bool is_last)> then) {
 }
 
 void SharedSession::pass_on(const protocol::Message& notice) {
-  if (has_company_ && notice.text().size() <= store::Cluster::largest_news)
-    cluster_.tell(key_, notice.text());
+  if (has_company_) cluster_.tell(key_, notice.text());
 }
 
 }  // namespace upstream

@@ -30,6 +30,9 @@ class SharedSession {
   bool has_company() const { return has_company_; }
 
  private:
+  // If Redis has lost the key, a session from before gets it back from one that was opened meanwhile.
+  enum class Rank : std::uint8_t { fresh, settled };
+
   void hold(std::function<void(const std::string& id)> then);
   void renew();
   void run(std::string_view script, store::OnReply on_reply);
@@ -40,6 +43,7 @@ class SharedSession {
   std::string holder_;
   Hooks hooks_;
   std::string id_;
+  Rank rank_ = Rank::fresh;
   bool has_company_ = false;
   rpc::Timer renewal_;
   std::shared_ptr<void> listening_;

@@ -1,6 +1,6 @@
 // A restarted gateway still knows its sessions.
 import assert from "node:assert/strict";
-import { readdirSync, readFileSync, statSync } from "node:fs";
+import { readdirSync, readFileSync, rmSync, statSync } from "node:fs";
 import path from "node:path";
 import { test } from "node:test";
 
@@ -113,4 +113,46 @@ test("sessions that hold much count against their client's memory", async (t) =>
     statuses.push((await greedy.post({ id: 1, method: "initialize", params }).done).status);
   assert.deepEqual([statuses[0], statuses.at(-1)], [200, 503]);
   await assertEchoes(await join({ token: "token-of-bob" }));
+});
+
+const memos = (count) => Array.from({ length: count }, (_, at) => `memo:${at}`);
+const subscribed = ({ instances }) =>
+  instances.at(-1).received.filter(({ method }) => method === "resources/subscribe");
+
+async function subscriber(t, count, config) {
+  const all = await front(t, { server: { resources: memos(count).map(resource), on: telling }, config });
+  const client = await all.join({ token: "token-of-ann", ...fresh });
+  for (const uri of memos(count)) await client.request("resources/subscribe", { uri });
+  return { ...all, client };
+}
+
+test("subscriptions come back when their server does, and take no room from calls", async (t) => {
+  const all = await subscriber(t, 10, { clients: twoClients, limits: { client_calls: 2 } });
+  await all.server.stop();
+  const gateway = await restart(all, "SIGKILL");
+  assert.equal(await statusOf(all.client), 200);
+  await gateway.logs(/resources\/subscribe.*cannot be reached/);
+  await all.server.start();
+  await eventually(
+    "all are there again",
+    () => all.server.instances.length > 1 && subscribed(all.server).length === 10,
+  );
+
+  await restart({ ...all, gateway }, "SIGKILL");
+  await assertEchoes(all.client);
+});
+
+test("an unsubscribe is not overtaken by the subscription that is being restored", async (t) => {
+  const all = await subscriber(t, 2);
+  all.gateway.process.kill("SIGTERM");
+  await all.gateway.ended;
+  rmSync(all.scene.path(".local/state/mcp-gateway/catalogues"), { recursive: true });
+  await restart(all);
+  await all.client.request("resources/unsubscribe", { uri: "memo:0" });
+  await eventually(
+    "the other is there again",
+    () => all.server.instances.length > 1 && subscribed(all.server).length > 0,
+  );
+  await assertEchoes(all.client);
+  assertMatches(subscribed(all.server), [{ params: { uri: "memo:1" } }]);
 });

@@ -7,7 +7,7 @@ import { test } from "node:test";
 import { addServer, opened, said, startWork } from "../stdio/shorthand.js";
 import { text } from "../support/client.js";
 import { exchange } from "../support/http-client.js";
-import { anyPort, root, Scene } from "../support/scene.js";
+import { anyPort, freePort, root, Scene } from "../support/scene.js";
 import { tool } from "../support/server.js";
 
 const measured = (t, options) => new Scene(t).simple({ ...options, config: { metrics: anyPort } });
@@ -134,7 +134,11 @@ test("the gateway reports its version and its own process", async (t) => {
 });
 
 test("the manual lists exactly the metrics that there are", async (t) => {
-  const { gateway, client } = await measured(t, { entry: { deny: ["work"] } });
+  const cluster = { redis: `redis://127.0.0.1:${await freePort()}`, secret: "the secret of this cluster" };
+  const { gateway, client } = await new Scene(t).simple({
+    entry: { deny: ["work"] },
+    config: { metrics: anyPort, cluster },
+  });
   await client.call("s__work");
   const served = [...(await scrape(gateway)).matchAll(/^# TYPE (?:mcp_gateway_)?(\w+) (\w+)/gm)];
   const manual = readFileSync(path.join(root, "docs/monitoring.md"), "utf8");

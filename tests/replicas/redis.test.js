@@ -153,3 +153,30 @@ test("a reload cannot change the cluster", async (t) => {
   scene.configure({ cluster: { redis: redis.url, secret: `${secret}, changed` } });
   await a.logs(/stays as it was: \[cluster\] can change only by a restart/);
 });
+
+test("after Redis has lost all, the older upstream session is the one that goes on", async (t) => {
+  const { redis, server, a, b, join } = await cluster(t, { server: counting() });
+  const client = await join();
+  assert.deepEqual([await said(client), await said(client)], ["1", "2"]);
+  await client.at(b).post(ping).done;
+  await redis.stop();
+  assert.equal(await said(client.at(b)), "1");
+
+  a.process.kill("SIGSTOP");
+  await redis.start();
+  await eventually("the newer has been noted", () => redis.keys("upstream").length === 1);
+  a.process.kill("SIGCONT");
+  await eventually("it has been ended", () => !server.sessions.has("s-2"));
+  assert.deepEqual([await said(client.at(a)), await said(client.at(b))], ["3", "4"]);
+});
+
+test("a session that is deleted while Redis is down stays so", async (t) => {
+  const { redis, a, join } = await cluster(t, { count: 1 });
+  const client = await join();
+  redis.ask("CONFIG", "SET", "min-replicas-to-write", "1");
+  assert.equal((await client.http("DELETE").done).status, 200);
+  redis.ask("CONFIG", "SET", "min-replicas-to-write", "0");
+  await a.logs(/Redis at \S+ is up/);
+  assert.equal((await client.post(ping).done).status, 404);
+  await eventually("its record has gone", () => redis.keys("session").length === 0);
+});

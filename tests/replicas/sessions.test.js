@@ -217,3 +217,24 @@ test("a question on a shared session's own stream is given to nobody, since it m
   await instance.awaits({ id: "q", error: { message: /cannot tell which client.*one replica/ } });
   assert.deepEqual([calls.length, ann.inbox.items, bob.inbox.items], [2, [], []]);
 });
+
+test("a shared session that the server has spoilt is given up, though another replica still holds it", async (t) => {
+  const { server, a, b, join } = await cluster(t, { server: counting() });
+  const client = await join();
+  assert.deepEqual([await said(client.at(a)), await said(client.at(b))], ["1", "2"]);
+  server.intercept = ({ headers }, response) =>
+    headers["mcp-session-id"] === "s-1" && response.writeHead(500).end();
+  await eventually("a call gets through", async () => (await said(client.at(a))) === "1");
+  await eventually("the other has come along", async () => (await said(client.at(b))) === "2");
+});
+
+test("large answers to no question are refused before they can fill Redis", async (t) => {
+  const { a, b, join } = await cluster(t);
+  const client = await join();
+  const answers = await Promise.all(
+    Array.from({ length: 24 }, () => client.post({ id: 5, result: text("x".repeat(3_000_000)) }).done),
+  );
+  assert.deepEqual(new Set(answers.map(({ status }) => status)), new Set([202, 503]));
+  await assertEchoes(client.at(b));
+  assert.doesNotMatch(a.stderr + b.stderr, /cannot be used/);
+});

@@ -171,3 +171,44 @@ test("a stopping replica refuses connections, serves those that it has, and hear
   assert.equal(await a.ended, 0);
   assert.equal(await said(client.at(await replica(scene)), "s__echo"), "{}");
 });
+
+test("a task is not taken for another that has the same id in another upstream session", async (t) => {
+  const revision = "2025-11-25";
+  const on = {
+    "tools/call": () => ({ result: { task: task(revision, "1") } }),
+    "tasks/get": ({ params }, { session }) => ({
+      result: { ...task(revision, params.taskId), statusMessage: session },
+    }),
+  };
+  const { server, a, b, c, join } = await cluster(t, {
+    server: { ...withTasks(revision), on },
+    entry: { isolation: "shared" },
+    count: 3,
+  });
+  const [ann, bob] = [await join(), await join({ as: "bob", at: b })];
+  const start = async (client) => (await client.call("s__work", {}, { task: {} })).result.task.taskId;
+  const anns = await start(ann);
+  server.sessions.clear();
+  const bobs = await start(bob);
+
+  assertMatches(await ann.at(a).request("tasks/get", { taskId: anns }), {
+    error: { message: /no longer has the session/ },
+  });
+  for (const at of [a, b, c]) {
+    assertMatches(await ann.at(at).request("tasks/get", { taskId: anns }), {
+      error: { message: "Unknown task." },
+    });
+    assertMatches(await bob.at(at).request("tasks/get", { taskId: bobs }), { result: { taskId: bobs } });
+  }
+});
+
+test("a child keeps its place through a call that takes long", async (t) => {
+  const { redis, server, join } = await cluster(t, { child: true });
+  (await join()).asks("tools/call", { name: "s__work" });
+  await (await server.started()).awaits({ method: "tools/call" });
+  const [key] = redis.keys("child");
+  for (let round = 0; round < 2; round++) {
+    redis.ask("PEXPIRE", key, "60000");
+    await eventually("it has claimed it again", () => Number(redis.ask("PTTL", key)) > 60_000);
+  }
+});
