@@ -24,7 +24,9 @@ constexpr const char* json_pattern = R"({"time":"%Y-%m-%dT%H:%M:%S.%eZ","level":
 class StderrSink final : public spdlog::sinks::base_sink<spdlog::details::null_mutex> {
  public:
   StderrSink() {
-    os::start_thread([this] { write_forever(); });
+    os::start_thread([this] {
+ os::stop_sharing_descriptors();
+ write_forever(); });
   }
 
  private:

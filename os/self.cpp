@@ -79,6 +79,8 @@ void start_thread(std::function<void()> work) {
   std::thread{std::move(work)}.detach();
 }
 
+void stop_sharing_descriptors() { ::close_range(STDERR_FILENO + 1, ~0U, CLOSE_RANGE_UNSHARE); }
+
 void set_blocked(int signal, bool blocked) {
   sigset_t one;
   ::sigemptyset(&one);

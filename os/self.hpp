@@ -24,6 +24,9 @@ void prepare_process();
 
 // A thread that takes no signals and that nothing waits for.
 void start_thread(std::function<void()> work);
+// For a thread that needs only the standard streams. While threads share their descriptors, the kernel
+// counts references at every read and write.
+void stop_sharing_descriptors();
 void set_blocked(int signal, bool blocked);
 
 std::size_t descriptor_limit();

@@ -9,6 +9,7 @@
 #include <cstdint>
 #include <cstring>
 #include <string_view>
+#include <utility>
 
 namespace protocol::tokens {
 
@@ -31,17 +32,27 @@ class Machine {
     return state_in(now);
   }
 
-  // Each step waits for the one before, so four stretches of `length` bytes go almost as fast as one.
-  constexpr std::array<unsigned, 4> run_side_by_side(std::array<unsigned, 4> from, const char* bytes,
-                                                     std::size_t length) const {
-    std::uint64_t first = from[0], second = from[1], third = from[2], fourth = from[3];
-    for (const char* next = bytes; next != bytes + length; ++next) {
+  // Each step waits for the one before, so four stretches side by side go almost as fast as one. This takes
+  // four from the front of the text. `restart` gives a place at or before another where the state is `home`.
+  unsigned run_block(unsigned from, std::string_view& text, unsigned home, const auto& restart) const {
+    constexpr std::size_t shortest_stretch = 16;
+    constexpr std::size_t longest_stretch = 512;
+    const auto length = std::min(text.size() / 4, longest_stretch);
+    if (length < shortest_stretch) return run(from, std::exchange(text, {}));
+
+    const auto state_at = [&](std::size_t place) -> std::uint64_t {
+      const std::size_t start = restart(text, place);
+      return run(start == 0 ? from : home, text.substr(start, place - start));
+    };
+    auto first = state_at(0), second = state_at(length), third = state_at(2 * length), fourth = state_at(3 * length);
+    for (const char* next = text.data(); next != text.data() + length; ++next) {
       first = step(first, next[0]);
       second = step(second, next[length]);
       third = step(third, next[2 * length]);
       fourth = step(fourth, next[3 * length]);
     }
-    return {state_in(first), state_in(second), state_in(third), state_in(fourth)};
+    text.remove_prefix(4 * length);
+    return std::min({state_in(first), state_in(second), state_in(third)}) == rejected ? rejected : state_in(fourth);
   }
 
  private:
@@ -72,54 +83,60 @@ inline bool valid_escapes(std::string_view text) {
     return made;
   }();
 
+  // An escape has six bytes at most, and a run of backslashes starts with one.
+  const auto restart = [](std::string_view bytes, std::size_t place) {
+    return place > 6 ? bytes.find_last_not_of('\\', place - 6) + 1 : 0;
+  };
   // Escapes come in crowds or not at all: skip to the next one, then step through a block.
-  constexpr std::size_t longest_stretch = 512;
-  constexpr std::size_t longest_escape = 6;
   auto now = plain;
-  while (text.size() >= 4 * longest_escape) {
-    const auto length = std::min(text.size() / 4, longest_stretch);
-    // The state at a place follows from the bytes just before it, and any backslashes before those.
-    const auto state_at = [&](std::size_t place) {
-      const auto start = place > longest_escape ? text.find_last_not_of('\\', place - longest_escape) + 1 : 0;
-      return machine.run(start == 0 ? now : plain, text.substr(start, place - start));
-    };
-    const auto ends = machine.run_side_by_side(
-        {now, state_at(length), state_at(2 * length), state_at(3 * length)}, text.data(), length);
-    if (std::ranges::count(ends, Machine::rejected) > 0) return false;
-    now = ends.back();
-    text.remove_prefix(now == plain ? std::min(text.find('\\', 4 * length), text.size()) : 4 * length);
+  while (!text.empty() && now != Machine::rejected) {
+    if (now == plain) text.remove_prefix(std::min(text.find('\\'), text.size()));
+    now = machine.run_block(now, text, plain, restart);
   }
-  return machine.run(now, text) == plain;
+  return now == plain;
 }
 
-inline bool valid_number(std::string_view text) {
-  constexpr auto start = Machine::state(1);
-  constexpr auto zero = Machine::state(6);  // this one and those after it end a number
-  static constexpr auto machine = [] {
-    constexpr auto minus = Machine::state(2);
-    constexpr auto point = Machine::state(3);
-    constexpr auto letter_e = Machine::state(4);
-    constexpr auto exponent_sign = Machine::state(5);
-    constexpr auto whole = Machine::state(7);
-    constexpr auto fraction = Machine::state(8);
-    constexpr auto exponent = Machine::state(9);
-    constexpr std::string_view digits = "0123456789";
-    Machine made;
-    made.on(start, "-", minus);
-    for (const auto from : {start, minus, whole}) made.on(from, digits, whole);
-    for (const auto from : {start, minus}) made.on(from, "0", zero);
-    for (const auto from : {zero, whole}) made.on(from, ".", point);
-    for (const auto from : {point, fraction}) made.on(from, digits, fraction);
-    for (const auto from : {zero, whole, fraction}) made.on(from, "eE", letter_e);
-    made.on(letter_e, "+-", exponent_sign);
-    for (const auto from : {letter_e, exponent_sign, exponent}) made.on(from, digits, exponent);
-    return made;
-  }();
-  return machine.run(start, text) >= zero;
-}
+namespace number {
+
+constexpr auto start = Machine::state(1);
+constexpr auto zero = Machine::state(6);  // this one and those after it end a number
+
+inline constexpr auto machine = [] {
+  constexpr auto minus = Machine::state(2);
+  constexpr auto point = Machine::state(3);
+  constexpr auto letter_e = Machine::state(4);
+  constexpr auto exponent_sign = Machine::state(5);
+  constexpr auto whole = Machine::state(7);
+  constexpr auto fraction = Machine::state(8);
+  constexpr auto exponent = Machine::state(9);
+  constexpr std::string_view digits = "0123456789";
+  Machine made;
+  made.on(start, "-", minus);
+  for (const auto from : {start, minus, whole}) made.on(from, digits, whole);
+  for (const auto from : {start, minus}) made.on(from, "0", zero);
+  for (const auto from : {zero, whole}) made.on(from, ".", point);
+  for (const auto from : {point, fraction}) made.on(from, digits, fraction);
+  for (const auto from : {zero, whole, fraction}) made.on(from, "eE", letter_e);
+  made.on(letter_e, "+-", exponent_sign);
+  for (const auto from : {letter_e, exponent_sign, exponent}) made.on(from, digits, exponent);
+  for (const auto from : {start, zero, whole, fraction, exponent}) made.on(from, ", \t\r\n", start);
+  return made;
+}();
+
+}  // namespace number
+
+constexpr bool starts_number(char byte) { return byte == '-' || (byte >= '0' && byte <= '9'); }
 
 inline bool valid_atom(std::string_view text) {
-  return valid_number(text) || text == "true" || text == "false" || text == "null";
+  return text == "true" || text == "false" || text == "null" || number::machine.run(number::start, text) >= number::zero;
+}
+
+// Numbers with what simdjson has found between them: commas and white space.
+inline bool valid_numbers(std::string_view text) {
+  const auto restart = [](std::string_view bytes, std::size_t place) { return bytes.substr(0, place).rfind(',') + 1; };
+  auto now = number::start;
+  while (!text.empty()) now = number::machine.run_block(now, text, number::start, restart);
+  return now == number::start || now >= number::zero;
 }
 
 }  // namespace protocol::tokens

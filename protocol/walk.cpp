@@ -130,13 +130,25 @@ class Walk {
   bool elements(ondemand::value& parent, Place place) {
     ondemand::array array;
     if (parent.get_array().get(array) != simdjson::SUCCESS) return false;
+    const bool reports = on_child_ != nullptr && place.depth == 1;
+    const char* numbers = nullptr;  // those that stand in a row are checked together
+    const auto valid_until = [&](const char* end) {
+      return numbers == nullptr || tokens::valid_numbers({std::exchange(numbers, nullptr), end});
+    };
     for (auto each : array) {
       if (each.error() != simdjson::SUCCESS) return false;
+      const char* token = each.value_unsafe().raw_json_token().data();
+      if (token >= text_.end()) return false;
+      if (tokens::starts_number(*token) && !reports) {
+        if (numbers == nullptr) numbers = token;
+        continue;
+      }
+      if (!valid_until(token)) return false;
       const auto text = value(each.value_unsafe(), {Field::none, place.has_links, place.depth});
       if (text.empty()) return false;
-      if (on_child_ != nullptr && place.depth == 1) (*on_child_)({Json{}, Json{text}});
+      if (reports) (*on_child_)({Json{}, Json{text}});
     }
-    return true;
+    return valid_until(before_space(next_token()) - 1);
   }
 
   // Strings are met in order, so one search for the next backslash serves all that come before it.

@@ -10,7 +10,7 @@ namespace beast = boost::beast;
 namespace http = beast::http;
 
 bool same_ignoring_case(std::string_view left, std::string_view right) {
-  return left.size() == right.size() && beast::iequals(left, right);
+  return left.size() == right.size() && (left == right || beast::iequals(left, right));
 }
 
 std::optional<std::string_view> HttpHead::find(std::string_view name) const {
@@ -35,7 +35,8 @@ bool HttpHead::repeats(std::string_view name) const {
 
 bool HttpHead::has_type(std::string_view media_type) const {
   const auto type = (*this)["content-type"];
-  return same_ignoring_case(type.substr(0, type.find_first_of("; ")), media_type);
+  const auto rest = type.substr(std::min(media_type.size(), type.size()));
+  return same_ignoring_case(type.substr(0, media_type.size()), media_type) && (rest.empty() || rest[0] == ';' || rest[0] == ' ');
 }
 
 HttpHead::Span HttpHead::keep(std::string_view text) {
@@ -101,7 +102,8 @@ class HttpReader::BeastParser final : public Parser {
                          Error& /*error*/) override {
       start(version);
       head.method_ = head.keep(method);
-      head.target_ = head.keep(target);
+      head.target_ = head.path_ = head.keep(target);
+      head.path_.size = static_cast<std::uint32_t>(std::min(target.find('?'), target.size()));
     }
     void on_response_impl(int status, Text /*reason*/, int version, Error& /*error*/) override {
       start(version);

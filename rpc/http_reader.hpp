@@ -21,7 +21,7 @@ class HttpHead {
  public:
   std::string_view method() const { return view(method_); }
   std::string_view target() const { return view(target_); }
-  std::string_view path() const { return target().substr(0, target().find('?')); }
+  std::string_view path() const { return view(path_); }
 
   // The first header of that name.
   std::optional<std::string_view> find(std::string_view name) const;
@@ -51,6 +51,7 @@ class HttpHead {
   std::string text_;
   Span method_;
   Span target_;
+  Span path_;
   std::vector<std::pair<Span, Span>> headers_;
 };
 

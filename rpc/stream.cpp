@@ -1,6 +1,8 @@
 #include "rpc/stream.hpp"
 
 #include <sys/socket.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include <array>
 
@@ -13,19 +15,19 @@ using Next = Transfer::Next;
 
 constexpr std::size_t large_transfer = 32 * 1024;
 
-// A socket's own calls skip the file layer.
+// A socket's own calls skip the file layer. Made directly, they also skip libc's check for a cancelled thread.
 template <bool IsSocket>
 class Plain final : public Channel {
  public:
   // One read for each wake-up: a second would nearly always find nothing, and would let one peer hog the
   // loop.
   Transfer read(int descriptor, std::span<char> into) override {
-    const auto count = IsSocket ? ::recv(descriptor, into.data(), into.size(), 0)
+    const auto count = IsSocket ? ::syscall(SYS_recvfrom, descriptor, into.data(), into.size(), 0, nullptr, nullptr)
                                 : ::read(descriptor, into.data(), into.size());
     return count == 0 ? Transfer{0, Next::ended} : outcome(count, Next::wait_readable);
   }
   Transfer write(int descriptor, std::string_view bytes) override {
-    return outcome(IsSocket ? ::send(descriptor, bytes.data(), bytes.size(), MSG_NOSIGNAL)
+    return outcome(IsSocket ? ::syscall(SYS_sendto, descriptor, bytes.data(), bytes.size(), MSG_NOSIGNAL, nullptr, 0)
                             : ::write(descriptor, bytes.data(), bytes.size()),
                    Next::wait_writable);
   }
