@@ -138,12 +138,12 @@ function npmCase(modules) {
 }
 
 /**
- * What a feature adds to a small call on stdio, where there is least else.
- * @param {Setup} setup @returns {Contender}
+ * What a feature adds to a small call.
+ * @param {Setup} setup @param {Load} load @param {Partial<Setup>} feature @returns {Contender}
  */
-const costOf = (setup) => async (rig, timing) => {
-  const without = await through(gateway, stdio, busy)(rig, timing);
-  const { cpuUs } = await through(gateway, setup, busy)(rig, timing);
+const costOf = (setup, load, feature) => async (rig, timing) => {
+  const without = await through(gateway, setup, load)(rig, timing);
+  const { cpuUs } = await through(gateway, { ...setup, ...feature }, load)(rig, timing);
   return { cpuUs, moreUs: cpuUs - without.cpuUs };
 };
 
@@ -155,24 +155,39 @@ allow = ["bench__*"]
 [audit]
 file = "audit.jsonl"`;
 
-/** @type {Case[]} */
-const featureCases = [
+/** @param {string} way @param {Setup} setup @param {Load} load @returns {Case[]} */
+const featuresThrough = (way, setup, load) => [
   {
-    name: "a profile, an argument rule, a rate limit and audit",
-    contenders: { gateway: costOf({ ...stdio, more: control, options: ["--profile=p"] }) },
+    name: `a profile, an argument rule, a rate limit and audit, ${way}`,
+    contenders: { gateway: costOf(setup, load, { more: control, profile: "p" }) },
     limits: { moreUs: 2 },
   },
   {
-    name: "tracing of every call",
+    name: `tracing of every call, ${way}`,
     contenders: {
       gateway: (rig, timing) =>
         withJsonServer(
           () => ({}),
-          (url) => costOf({ ...stdio, more: `[tracing]\notlp_url = "${url}"` })(rig, timing),
+          (url) => costOf(setup, load, { more: `[tracing]\notlp_url = "${url}"` })(rig, timing),
         ),
     },
   },
+  {
+    name: `a cluster with a rate limit, ${way}`,
+    contenders: {
+      gateway: costOf(setup, load, {
+        isReplica: true,
+        more: `[profiles.p]\nrate = "100000000/s"`,
+        profile: "p",
+      }),
+    },
+  },
 ];
+
+const featureCases = Object.entries({ stdio, HTTP: http }).flatMap(([name, setup]) => [
+  ...featuresThrough(name, setup, busy),
+  ...featuresThrough(`${name}, 2026`, { ...setup, echo: ["--stateless"] }, { ...busy, stateless: true }),
+]);
 
 /** @type {Case[]} */
 const microCases = [

@@ -11,7 +11,8 @@ import { freePort } from "./rig.js";
  * @property {string[]} [echo] Options of bench-echo.
  * @property {number} [servers] How many copies of it the gateway runs.
  * @property {string} [more] More of the gateway's config.
- * @property {string[]} [options] More of its command line.
+ * @property {string} [profile] That of the caller.
+ * @property {boolean} [isReplica] It has a Redis.
  *
  * @typedef {(rig: Rig, setup: Setup) => Promise<string[]>} Relay Returns bench-load's options to reach it.
  */
@@ -101,7 +102,7 @@ export async function nginx(rig, setup) {
  * @param {Setup} setup
  */
 export async function gatewayConfig(rig, setup) {
-  const { front, back, echo = [], servers = 1 } = setup;
+  const { front, back, echo = [], servers = 1, profile } = setup;
   const source =
     back === "stdio"
       ? `command = "bench-echo"\nargs = ${JSON.stringify(echo)}`
@@ -111,7 +112,13 @@ export async function gatewayConfig(rig, setup) {
   for (const name of [...Array.from({ length: servers - 1 }, (_, i) => `another${i}`), "bench"]) {
     tables.push(`[servers.${name}]\n${source}\nallow = ["echo", "numbers", "progress", "filler_*"]`);
   }
-  if (front !== "stdio") tables.push(`[clients.load]\ntoken = "${token}"`);
+  if (front !== "stdio")
+    tables.push(`[clients.load]\ntoken = "${token}"\n${profile ? `profile = "${profile}"` : ""}`);
+  if (setup.isReplica) {
+    const port = await freePort();
+    await rig.serve(["redis-server", "--bind", "127.0.0.1", "--port", `${port}`, "--save", ""], port);
+    tables.push(`[cluster]\nredis = "redis://127.0.0.1:${port}"\nsecret = "${token}"`);
+  }
   if (front === "https") {
     await certificate(rig);
     tables.push(`[http]\ntls = { cert = "cert.pem", key = "key.pem" }`);
@@ -124,7 +131,7 @@ export async function gateway(rig, setup) {
   const command = [
     "mcp-gateway",
     "serve",
-    ...(setup.options ?? []),
+    ...(setup.profile && setup.front === "stdio" ? ["--profile", setup.profile] : []),
     "--config",
     await gatewayConfig(rig, setup),
   ];

@@ -25,8 +25,9 @@ class StderrSink final : public spdlog::sinks::base_sink<spdlog::details::null_m
  public:
   StderrSink() {
     os::start_thread([this] {
- os::stop_sharing_descriptors();
- write_forever(); });
+      os::stop_sharing_descriptors();
+      write_forever();
+    });
   }
 
  private:

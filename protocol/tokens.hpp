@@ -44,7 +44,8 @@ class Machine {
       const std::size_t start = restart(text, place);
       return run(start == 0 ? from : home, text.substr(start, place - start));
     };
-    auto first = state_at(0), second = state_at(length), third = state_at(2 * length), fourth = state_at(3 * length);
+    auto first = state_at(0), second = state_at(length), third = state_at(2 * length),
+         fourth = state_at(3 * length);
     for (const char* next = text.data(); next != text.data() + length; ++next) {
       first = step(first, next[0]);
       second = step(second, next[length]);
@@ -52,7 +53,8 @@ class Machine {
       fourth = step(fourth, next[3 * length]);
     }
     text.remove_prefix(4 * length);
-    return std::min({state_in(first), state_in(second), state_in(third)}) == rejected ? rejected : state_in(fourth);
+    return std::min({state_in(first), state_in(second), state_in(third)}) == rejected ? rejected
+                                                                                      : state_in(fourth);
   }
 
  private:
@@ -128,12 +130,15 @@ inline constexpr auto machine = [] {
 constexpr bool starts_number(char byte) { return byte == '-' || (byte >= '0' && byte <= '9'); }
 
 inline bool valid_atom(std::string_view text) {
-  return text == "true" || text == "false" || text == "null" || number::machine.run(number::start, text) >= number::zero;
+  return text == "true" || text == "false" || text == "null" ||
+         number::machine.run(number::start, text) >= number::zero;
 }
 
 // Numbers with what simdjson has found between them: commas and white space.
 inline bool valid_numbers(std::string_view text) {
-  const auto restart = [](std::string_view bytes, std::size_t place) { return bytes.substr(0, place).rfind(',') + 1; };
+  const auto restart = [](std::string_view bytes, std::size_t place) {
+    return bytes.substr(0, place).rfind(',') + 1;
+  };
   auto now = number::start;
   while (!text.empty()) now = number::machine.run_block(now, text, number::start, restart);
   return now == number::start || now >= number::zero;

@@ -36,7 +36,8 @@ bool HttpHead::repeats(std::string_view name) const {
 bool HttpHead::has_type(std::string_view media_type) const {
   const auto type = (*this)["content-type"];
   const auto rest = type.substr(std::min(media_type.size(), type.size()));
-  return same_ignoring_case(type.substr(0, media_type.size()), media_type) && (rest.empty() || rest[0] == ';' || rest[0] == ' ');
+  return same_ignoring_case(type.substr(0, media_type.size()), media_type) &&
+         (rest.empty() || rest[0] == ';' || rest[0] == ' ');
 }
 
 HttpHead::Span HttpHead::keep(std::string_view text) {

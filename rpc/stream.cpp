@@ -15,21 +15,24 @@ using Next = Transfer::Next;
 
 constexpr std::size_t large_transfer = 32 * 1024;
 
-// A socket's own calls skip the file layer. Made directly, they also skip libc's check for a cancelled thread.
+// A socket's own calls skip the file layer. Made directly, they also skip libc's check for a cancelled
+// thread.
 template <bool IsSocket>
 class Plain final : public Channel {
  public:
   // One read for each wake-up: a second would nearly always find nothing, and would let one peer hog the
   // loop.
   Transfer read(int descriptor, std::span<char> into) override {
-    const auto count = IsSocket ? ::syscall(SYS_recvfrom, descriptor, into.data(), into.size(), 0, nullptr, nullptr)
-                                : ::read(descriptor, into.data(), into.size());
+    const auto count =
+        IsSocket ? ::syscall(SYS_recvfrom, descriptor, into.data(), into.size(), 0, nullptr, nullptr)
+                 : ::read(descriptor, into.data(), into.size());
     return count == 0 ? Transfer{0, Next::ended} : outcome(count, Next::wait_readable);
   }
   Transfer write(int descriptor, std::string_view bytes) override {
-    return outcome(IsSocket ? ::syscall(SYS_sendto, descriptor, bytes.data(), bytes.size(), MSG_NOSIGNAL, nullptr, 0)
-                            : ::write(descriptor, bytes.data(), bytes.size()),
-                   Next::wait_writable);
+    return outcome(
+        IsSocket ? ::syscall(SYS_sendto, descriptor, bytes.data(), bytes.size(), MSG_NOSIGNAL, nullptr, 0)
+                 : ::write(descriptor, bytes.data(), bytes.size()),
+        Next::wait_writable);
   }
   void end_output(int descriptor) override { ::shutdown(descriptor, SHUT_WR); }
 
