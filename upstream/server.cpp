@@ -104,7 +104,8 @@ std::string Server::cache_key(const protocol::Peer* offer) const {
 }
 
 ListingPtr& Server::stock(const std::string& key) {
-  if (stock_.size() >= most_stock_listings && !stock_.contains(key)) stock_.clear();
+  if (stock_.size() >= most_stock_listings && !stock_.contains(key))
+    std::erase_if(stock_, [this](const auto& entry) { return &entry.second != general_stock_; });
   const auto [entry, is_new] = stock_.try_emplace(key);
   if (is_new && settings.problem.empty()) {
     if (const auto text = context.catalogues.read(key)) entry->second = Listing::from_text(*text);
@@ -113,7 +114,9 @@ ListingPtr& Server::stock(const std::string& key) {
 }
 
 ListingPtr Server::stock_listing(const protocol::Peer& offer) {
-  return &offer == general_offer_.get() ? stock(general_key_) : stock(cache_key(&offer));
+  if (&offer != general_offer_.get()) return stock(cache_key(&offer));
+  if (general_stock_ == nullptr) general_stock_ = &stock(cache_key(&offer));
+  return *general_stock_;
 }
 
 ListingPtr Server::likely_listing() { return stock(cache_key(nullptr)); }

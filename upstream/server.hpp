@@ -83,8 +83,8 @@ class Server : public std::enable_shared_from_this<Server> {
   std::optional<rpc::FileWatch> files_;
   std::weak_ptr<HostedProgram> hosted_program_;
   std::shared_ptr<const protocol::Peer> general_offer_;
-  std::string general_key_ = cache_key(general_offer_.get());
   std::map<std::string, ListingPtr> stock_;
+  ListingPtr* general_stock_ = nullptr;  // in `stock_`. Every new session asks for it
 };
 
 }  // namespace upstream
