@@ -48,7 +48,9 @@ ExitStatus call(const Options& options) {
   } else {
     print_content(reply);
   }
-  return reply[Field::is_error].is_true() ? work_failed : done;
+  if (!reply[Field::is_error].is_true()) return done;
+  trial.complain_of_trouble();
+  return work_failed;
 }
 
 }  // namespace app

@@ -85,14 +85,16 @@ bool HttpDoor::authenticate(const rpc::HttpHead& head) {
       return false;
   }
 
-  visitor_ = {front_.gateway_.client(verdict.grant.client), std::move(verdict.grant.profiles)};
+  auto client = front_.gateway_.client(verdict.grant.client);
+  connection_.charge_to(&client->account);
+  body_.charge_to(&client->account);
+  visitor_ = {std::move(client), std::move(verdict.grant.profiles)};
   expires_ = verdict.grant.expires;
   trusted_until_ =
       std::min(expires_, rpc::Clock::now() + std::chrono::minutes{1});  // its key may be withdrawn
   admitted_at_ = front_.reloads_;
   host_ = head["host"];
   authorization_ = head["authorization"];
-  connection_.charge_to(&visitor_.client->account);
   return true;
 }
 

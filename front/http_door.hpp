@@ -3,12 +3,16 @@
 #pragma once
 
 #include "front/http_front.hpp"
+#include "rpc/assembler.hpp"
 
 namespace front {
 
 class HttpDoor {
  public:
-  HttpDoor(HttpFront& front, rpc::HttpConnection& connection) : front_{front}, connection_{connection} {}
+  // What `connection` and `body` hold is charged to the client that was last let in.
+  HttpDoor(HttpFront& front, rpc::HttpConnection& connection, rpc::Assembler& body)
+      : front_{front}, connection_{connection}, body_{body} {}
+  ~HttpDoor() { body_.charge_to(nullptr); }
 
   // If it returns false, the request is answered, now or later, or its head will be handed over again.
   bool admit(const rpc::HttpHead& head);
@@ -32,6 +36,7 @@ class HttpDoor {
 
   HttpFront& front_;
   rpc::HttpConnection& connection_;
+  rpc::Assembler& body_;
   Visitor visitor_;
   rpc::TimePoint expires_;
   rpc::TimePoint trusted_until_;

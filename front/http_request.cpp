@@ -62,7 +62,6 @@ class HttpRequest final : public rpc::HttpHandler, private rpc::MessageSink {
     const bool has_looked_up = std::exchange(has_looked_up_, false);
     is_admitted_ = !answer_probe(connection_, front_.is_ready()) && door_.admit(head);
     if (!is_admitted_ || (!has_looked_up && awaits_session(head))) return;
-    body_.charge_to(&door_.visitor().client->account);
     accepts_ = accepts_of(head);
     if (head.method() == "POST") {
       begin_post(head);
@@ -245,7 +244,6 @@ class HttpRequest final : public rpc::HttpHandler, private rpc::MessageSink {
     guard_.renew();
     door_.on_closed();
     let_go();
-    body_.charge_to(nullptr);
     body_.reset();
   }
 
@@ -256,8 +254,8 @@ class HttpRequest final : public rpc::HttpHandler, private rpc::MessageSink {
 
   HttpFront& front_;
   rpc::HttpConnection& connection_;
-  HttpDoor door_{front_, connection_};
   rpc::Assembler body_;
+  HttpDoor door_{front_, connection_, body_};
   std::unique_ptr<rpc::Timer> token_end_;
   bool is_admitted_ = false;
   bool has_looked_up_ = false;

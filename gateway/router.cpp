@@ -39,6 +39,7 @@ void route_by_name(Call& call, const Section Catalogue::* section, Field field) 
   if (route != nullptr) call.set_route(catalogue, *route);
 
   if (route == nullptr || route->hidden_by) {
+    const auto searched = catalogue;
     const auto may_have_it = [&](Seat seat) {
       return may_have_prefix(name, session.setup().rules(seat).prefix,
                              session.setup().config.limits.name_length);
@@ -46,12 +47,17 @@ void route_by_name(Call& call, const Section Catalogue::* section, Field field) 
     // What hides a tool may be a definition from an earlier run.
     const bool may_change = route == nullptr || route->needs_fresh_listing;
     if (may_change && awaits_listings(call, Need::fresh_listing, may_have_it)) return;
-    // A client may know a tool from before, which the server will not list without a login.
+    // An instance that is down may just have taken over the listing of one that is up.
+    if (route == nullptr && session.catalogue() != searched) {
+      route_by_name(call, section, field);
+      return;
+    }
+    // A client may know a tool from before, whose server is down or wants a login.
     for (Seat seat = 0; route == nullptr && seat < session.seats(); ++seat) {
-      const auto* instance = session.find_instance(seat);
-      if (instance != nullptr && instance->awaited_login() != nullptr && may_have_it(seat) &&
-          !session.setup().rules(seat).prefix.empty()) {
-        call.fail(instance->server(), *instance->awaited_login());
+      if (session.setup().rules(seat).prefix.empty() || !may_have_it(seat)) continue;
+      const auto instance = session.instance(seat);
+      if (const auto failure = instance->why_unlisted()) {
+        call.fail(instance->server(), *failure);
         return;
       }
     }

@@ -169,7 +169,12 @@ class Walk {
     const auto key = escaped(quoted) ? Json{quoted}.string(scratch_) : quoted.substr(1, quoted.size() - 2);
     for (const auto& path : candidates) {
       if (path.key.size() != key.size() || path.key[0] != key[0] || path.key != key) continue;
-      ambiguous_ = ambiguous_ || (message_->has(path.field) && guards_spelling(parent));
+      if (message_->has(path.field)) [[unlikely]] {
+        ambiguous_ = ambiguous_ || guards_spelling(parent);
+        // The last of a repeated key counts, as in most parsers.
+        for (const auto& child : children_of_field[index_of(path.field)])
+          message_->present_ &= ~Message::bit(child.field);
+      }
       return path.field;
     }
     ambiguous_ = ambiguous_ || (guards_spelling(parent) && is_misspelling(key, parent));

@@ -100,10 +100,8 @@ class Instance final : private Link::Listener, private Opening::Listener, privat
   bool has_run() const { return listing_due_ != rpc::TimePoint{}; }
   // Why it is down, or null.
   const Failure* failure() const { return failure_ ? &*failure_ : nullptr; }
-  // Why it has no tools of its own to list yet, if that is for want of a login.
-  const Failure* awaited_login() const {
-    return login_failure_ && listing_ && listing_->is_stand_in ? &*login_failure_ : nullptr;
-  }
+  // Why its tools are not known, if they are not.
+  std::optional<Failure> why_unlisted() const;
   bool is_unused() const { return scope_.linger && watchers_.empty() && calls_.of_clients() == 0; }
 
  private:

@@ -241,6 +241,12 @@ rpc::TimePoint Instance::await_listing(Need need) {
   return is_changing_ ? changing_until_ : rpc::TimePoint{};
 }
 
+std::optional<Failure> Instance::why_unlisted() const {
+  if (listing_) return listing_->is_stand_in ? login_failure_ : std::nullopt;
+  if (auto refused = refusal()) return refused;
+  return failure_.value_or(Failure{Cause::timeout, "has not listed its tools yet. Try again later"});
+}
+
 std::span<const rpc::MirroredArgument> Instance::mirrored_arguments(std::string_view tool) const {
   const auto* entry = listing_ ? listing_->tool(tool) : nullptr;
   return entry != nullptr ? entry->mirrored : std::span<const rpc::MirroredArgument>{};

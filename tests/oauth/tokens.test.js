@@ -200,3 +200,32 @@ test("a gateway that starts while its issuer is down asks for patience, and reco
   issuer.on = {};
   assertMatches(await knock(scene, gateway, issuer.jwt()), { status: 200 });
 });
+
+test("people who have left are forgotten, but not a limit that one of them has spent", async (t) => {
+  const { scene, issuer, gateway } = await guarded(t, {
+    auth: { rules: [{ claim: "staff", value: true, profile: "once" }] },
+    profiles: { once: { rate: "1/h" } },
+    http: { ...anyPort, session_idle: "100ms" },
+    metrics: anyPort,
+  });
+  const visit = async (sub, act) => {
+    const client = scene.visitor(gateway, issuer.jwt({ sub, staff: true }));
+    await client.open(stateless);
+    const outcome = await act(client);
+    client.vanish();
+    return outcome;
+  };
+  const call = (client) => client.call("s__echo");
+  const isAtRest = async () =>
+    (await gateway.metric("upstream_instances")) ===
+    (await gateway.metric("upstream_instances", { state: "stopped" }));
+
+  assert.ok(!(await visit("spender", call)).result.isError);
+  await visit("leaver", (client) => client.call("s__nothing"));
+  await eventually("their servers have stopped", isAtRest);
+  assert.equal(await gateway.metric("upstream_instances"), 2);
+
+  for (let number = 0; number < 1000; number++) await visit(`passer-${number}`, () => {});
+  assert.equal(await gateway.metric("upstream_instances"), 1);
+  assertMatches(await visit("spender", call), { result: { isError: true } });
+});

@@ -15,6 +15,13 @@ function isRunning(server, { pid }) {
   }
 }
 
+// A call that has run and is not yet answered is the one that could be run twice, so each fault meets some.
+async function amidSlowCalls(world, server, harm) {
+  const slow = world.callers.slice(0, 3).map((caller) => world.call(caller, server, { delay: 300 }));
+  await after(100);
+  await Promise.all([harm(), ...slow]);
+}
+
 // The fault does not happen, and is not counted, if the child is down already.
 const toChild = (harm) => async (world, pick) => {
   const [gateway, server, duration] = [
@@ -24,14 +31,14 @@ const toChild = (harm) => async (world, pick) => {
   ];
   const child = descendantsOf(gateway.process.pid).find((each) => isRunning(server, each));
   if (!child) return false;
-  await harm(child, duration);
+  await amidSlowCalls(world, server, () => harm(child, duration));
 };
 
 const toRemote = (harm) => async (world, pick) => {
   const server = pick(victims(world, true));
   if (server.isBeingHarmed) return false;
   server.isBeingHarmed = true;
-  await harm(server, pick([50, 500, 2500]));
+  await amidSlowCalls(world, server, () => harm(server, pick([50, 500, 2500])));
   server.isBeingHarmed = false;
 };
 

@@ -34,6 +34,11 @@ test("a good server is served beside broken ones, and each failure is named with
   for (const [name, [, cause]] of Object.entries(broken))
     await gateway.logs(new RegExp(`${name}: .*${cause.source}`));
   await gateway.logs(/\[quits\] no licence/);
+
+  // The client may know the tool from an earlier run, and "unknown" would be untrue.
+  for (const [name, [, cause]] of Object.entries(broken))
+    assert.match(said(await client.call(`${name}__work`)), new RegExp(`^Server "${name}" .*${cause.source}`));
+  assertMatches(await client.call("math__work"), { error: { code: -32602 } });
 });
 
 test("a command that is installed later is found without a restart", async (t) => {
@@ -55,6 +60,7 @@ test("a list goes out at its deadline without a silent server, which arrives by 
   const initialize = await child.expects({ method: "initialize" });
   assert.equal(said(await client.call("math__add", { a: 2, b: 3 })), "5");
   assert.deepEqual(await client.toolNames(), ["math__add"]);
+  assert.match(said(await client.call("late__echo")), /^Server "late" has not listed its tools yet/);
 
   child.answers(initialize, late.routine.initialize().result);
   await client.expects({ method: toolsChanged });

@@ -60,6 +60,13 @@ TEST_CASE("a routing key that a server might read differently is refused") {
   CHECK(OwnedMessage{call_with(params)}.flaw() == Flaw::ambiguous);
 }
 
+TEST_CASE("of a key that a result repeats, only the last is read") {
+  const OwnedMessage reply{
+      R"({"jsonrpc":"2.0","id":1,"result":{"_meta":{"io.modelcontextprotocol/serverInfo":{}},"_meta":{}}})"};
+  CHECK(reply[Field::result_meta].text() == "{}");
+  CHECK_FALSE(reply.has(Field::server_info));
+}
+
 TEST_CASE("the scan agrees with a full parser on damaged text") {
   RandomJson random{1};
   int accepted = 0;
