@@ -160,7 +160,8 @@ std::optional<Refusal> ArgumentCheck::judge_each(Json value, std::size_t step, i
   const auto size = value.size();
   // To a server, none may mean all.
   if (size == 0 && !rule_->fixed) return refusal({}, "have at least one element");
-  if ((findings.elements += size) > most_elements) return refusal({}, "have at most 100,000 elements");
+  findings.elements += size;
+  if (findings.elements > most_elements) return refusal({}, "have at most 100,000 elements");
   for (const auto element : value.elements()) {
     if (auto refused = judge_each(element, step, list_depth - 1, findings)) return refused;
   }

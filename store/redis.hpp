@@ -17,7 +17,7 @@
 #include "rpc/tls.hpp"
 #include "store/settings.hpp"
 
-struct redisReader;
+struct redisReader;  // NOLINT(readability-identifier-naming): hiredis names it
 
 namespace store {
 

@@ -89,10 +89,12 @@ export class World {
   // Makes one call and judges all that comes back. Returns whether it was answered.
   async call(caller, server, more = {}, options = undefined) {
     const n = ++this.calls;
-    const { notices = n % 16 ? 0 : 2 } = more;
+    // Streams are large enough to fill early what each session keeps for resuming. Smaller ones would fill
+    // it for five minutes, which would look like a leak.
+    const { notices = n % 16 ? 0 : 2, bytes = notices && 4000 } = more;
     // HTTP clients use the same few ids and tokens, so that a mix-up between them would not show as a stranger's.
     const id = caller instanceof StdioCaller ? n : n % 1000;
-    const params = { name: `${server.name}__work`, arguments: { n, notices, ...more } };
+    const params = { name: `${server.name}__work`, arguments: { n, notices, bytes, ...more } };
     if (notices) params._meta = { progressToken: id };
 
     const replies = [];
@@ -113,7 +115,7 @@ export class World {
 
     const [{ id: repliedTo = id, result, error } = {}] = replies;
     const said = error?.message ?? result?.content[0].text ?? "";
-    const isAnswer = said.startsWith(`${server.name} ran ${n} `) && said.length >= (more.bytes ?? 0);
+    const isAnswer = said.startsWith(`${server.name} ran ${n} `) && said.length >= bytes;
     const isExplained =
       !server.isSpared && (error || result?.isError) && said.startsWith(`Server "${server.name}" `);
     if (replies.length > 1 || repliedTo !== id || !(isAnswer || isExplained || (!isWhole && !said)))
