@@ -9,7 +9,8 @@ using namespace std::chrono_literals;
 
 constexpr auto time_between_renewals = 20s;
 
-// The key is a hash of the sealed `id`, its `rank`, and each holder with the time at which it counts as dead.
+// The key is a hash of the sealed `id`, its `rank`, the id that the server last `lost`, and each holder with
+// the time at which it counts as dead. A holder that has not yet heard of a loss cannot bring that id back.
 // Arguments: the id that this holder has, the holder's name, and the rank.
 constexpr std::string_view holders = R"(
   local minute, day = 60000, 86400000
@@ -17,20 +18,30 @@ constexpr std::string_view holders = R"(
   local function others()
     local count, fields = 0, redis.call('HGETALL', key)
     for at = 1, #fields, 2 do
-      if fields[at] ~= 'id' and fields[at] ~= 'rank' and fields[at] ~= ARGV[2] then
+      if not ({id = 1, rank = 1, lost = 1, [ARGV[2]] = 1})[fields[at]] then
         if tonumber(fields[at + 1]) > now then count = count + 1 else redis.call('HDEL', key, fields[at]) end
       end
     end
     return count
   end)";
 constexpr std::string_view hold_script = R"(
-  if tonumber(ARGV[3]) > tonumber(redis.call('HGET', key, 'rank') or -1) then
+  local is_lost = redis.call('HGET', key, 'lost') == ARGV[1]
+  if is_lost and ARGV[3] == '0' then
+    redis.call('HDEL', key, 'lost') -- the server has given the same id again
+    is_lost = false
+  end
+  if not is_lost and tonumber(ARGV[3]) > tonumber(redis.call('HGET', key, 'rank') or -1) then
     redis.call('HSET', key, 'id', ARGV[1], 'rank', ARGV[3])
   end
   redis.call('HSET', key, ARGV[2], now + minute)
   redis.call('PEXPIRE', key, day)
-  return {redis.call('HGET', key, 'id'), others()})";
-constexpr std::string_view forget_script = " if is_same then redis.call('DEL', key) end";
+  return {redis.call('HGET', key, 'id') or '', others()})";
+constexpr std::string_view forget_script = R"(
+  redis.call('HDEL', key, ARGV[2])
+  if is_same then
+    redis.call('HSET', key, 'lost', ARGV[1])
+    redis.call('HDEL', key, 'id', 'rank')
+  end)";
 constexpr std::string_view yield_script = " redis.call('HDEL', key, ARGV[2]) return 0";
 constexpr std::string_view end_script = R"(
   redis.call('HDEL', key, ARGV[2])

@@ -188,11 +188,14 @@ test("a task is not taken for another that has the same id in another upstream s
   const [ann, bob] = [await join(), await join({ as: "bob", at: b })];
   const start = async (client) => (await client.call("s__work", {}, { task: {} })).result.task.taskId;
   const anns = await start(ann);
+  // A replica that is late to hear must not bring the forgotten session back.
+  a.process.kill("SIGSTOP");
   server.sessions.clear();
   const bobs = await start(bob);
+  a.process.kill("SIGCONT");
 
   assertMatches(await ann.at(a).request("tasks/get", { taskId: anns }), {
-    error: { message: /no longer has the session/ },
+    error: { message: /no longer has the session|^Unknown task/ },
   });
   for (const at of [a, b, c]) {
     assertMatches(await ann.at(at).request("tasks/get", { taskId: anns }), {
