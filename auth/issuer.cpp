@@ -6,6 +6,7 @@
 #include "auth/discovery.hpp"
 #include "auth/login.hpp"
 #include "rpc/crypto.hpp"
+#include "rpc/wall_clock.hpp"
 
 namespace auth {
 namespace {
@@ -88,7 +89,7 @@ Verdict Issuer::check(std::string_view token, bool has_waited) {
       known != verified_.end() && now < known->second.grant.expires)
     return known->second;
 
-  const auto checked = keys_.check(token, {settings_.issuer, settings_.audience, seconds_since_1970()});
+  const auto checked = keys_.check(token, {settings_.issuer, settings_.audience, rpc::seconds_since_1970()});
   if (checked.wants_other_keys && !has_waited) {
     if (!is_fetching_) next_fetch_.no_later_than(fetched_at_ + time_between_fetches);
     return {Kind::keys_awaited};

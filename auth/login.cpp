@@ -6,6 +6,7 @@
 
 #include "protocol/compose.hpp"
 #include "rpc/crypto.hpp"
+#include "rpc/wall_clock.hpp"
 
 namespace auth {
 namespace {
@@ -74,11 +75,6 @@ bool ask_about_lock(const Account& account, std::string_view script, const std::
 std::int64_t Login::refresh_at() const {
   constexpr std::int64_t longest_lead = 300;
   return expires_at == 0 ? 0 : expires_at - std::min(longest_lead, (expires_at - obtained_at) / 4);
-}
-
-std::int64_t seconds_since_1970() {
-  return std::chrono::floor<std::chrono::seconds>(std::chrono::system_clock::now().time_since_epoch())
-      .count();
 }
 
 os::Path logins_folder() { return os::state_folder() / "logins"; }
@@ -164,7 +160,7 @@ void LockedLogin::write(const Login& login) const {
 
 void LockedLogin::remove() const {
   // An absent key would be taken for one that Redis has lost.
-  if (account_.cluster) write({.obtained_at = seconds_since_1970()});
+  if (account_.cluster) write({.obtained_at = rpc::seconds_since_1970()});
   std::filesystem::remove(file_of(account_, "json"));
 }
 

@@ -35,8 +35,6 @@ struct Login {
   static std::optional<Login> from_text(std::string_view text);
 };
 
-std::int64_t seconds_since_1970();
-
 os::Path logins_folder();
 // An empty one if there is none. Throws std::runtime_error if there is one that cannot be read. In a cluster
 // it blocks, and does what exchange_login() does.

@@ -8,6 +8,7 @@
 #include "protocol/compose.hpp"
 #include "rpc/base64.hpp"
 #include "rpc/crypto.hpp"
+#include "rpc/wall_clock.hpp"
 
 namespace auth {
 namespace {
@@ -77,7 +78,7 @@ void take_tokens(const std::string& answer, Login& login) {
   const auto lifetime = json["expires_in"].is_string() ? Json{json["expires_in"].string()}.number()
                                                        : json["expires_in"].number();
   constexpr double ten_years = 3.2e8;
-  login.obtained_at = seconds_since_1970();
+  login.obtained_at = rpc::seconds_since_1970();
   login.expires_at =
       lifetime > 0 ? login.obtained_at + static_cast<std::int64_t>(std::min(*lifetime, ten_years)) : 0;
 }
@@ -236,7 +237,7 @@ Login renew(const Account& account, const Login& spent, const std::optional<Chal
   if (!settings.is_for_machine && read_login(account, spent).access_token.empty()) return {};
   const LockedLogin stored{account};
   auto login = read_login(account, spent);
-  const bool is_due = login.refresh_at() != 0 && seconds_since_1970() >= login.refresh_at();
+  const bool is_due = login.refresh_at() != 0 && rpc::seconds_since_1970() >= login.refresh_at();
   if (!login.access_token.empty() && login.access_token != spent.access_token && !is_due) return login;
 
   const Courier courier{account.url, account.ca_file};

@@ -5,6 +5,7 @@
 #include "auth/attempt.hpp"
 #include "auth/issuer.hpp"
 #include "rpc/crypto.hpp"
+#include "rpc/wall_clock.hpp"
 
 namespace front {
 namespace {
@@ -40,7 +41,7 @@ void check_identity(const auth::IssuerSettings& issuer, const std::string& token
                     const std::string& user) {
   const auth::KeySet keys{Json{auth::fetch_key_set(issuer)}};
   const auto checked = keys.check(Json{tokens}["id_token"].string(),
-                                  {issuer.issuer, issuer.client_id, auth::seconds_since_1970()});
+                                  {issuer.issuer, issuer.client_id, rpc::seconds_since_1970()});
   if (checked.claims.empty())
     throw std::runtime_error{fmt::format("the issuer's ID token is refused: {}", checked.refusal)};
   if (!Json{checked.claims}["nonce"].is(nonce) || auth::client_name(issuer, Json{checked.claims}) != user) {

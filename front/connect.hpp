@@ -31,8 +31,8 @@ class Connect {
   struct Visit {
     auth::Account account;
     auth::Authorization authorization;
-    std::string
-        nonce;  // empty once the visitor has proved to be the user, and has gone to the server's provider
+    // Empty once the visitor has proved to be the user, and has gone to the server's provider.
+    std::string nonce;
   };
 
   std::string link_for(const auth::Account& account) const;

@@ -109,8 +109,8 @@ void SessionRecord::take_up(const std::vector<std::string>& texts) {
 
 void SessionRecord::take(const Message& message) {
   note(message);
-  if (name_for(message) != lists_method) {
-    holder_.replay(message, std::make_shared<ReplayOutlet>(*this, name_for(message)));
+  if (auto name = name_for(message); name != lists_method) {
+    holder_.replay(message, std::make_shared<ReplayOutlet>(*this, std::move(name)));
     return;
   }
   const auto fingerprint = [&](std::string_view key) {

@@ -28,10 +28,7 @@ std::vector<rpc::Task>* Leases::ask_if_short(Limits limits, rpc::TimePoint now) 
   if (leases_.size() > usual_buckets)
     std::erase_if(leases_, [](const auto& each) { return !each.second.is_asking; });
   if (cluster_.is_down()) return nullptr;
-  const auto is_spent = [&](const Allowance::Limit& limit) {
-    const auto& lease = leases_[limit.bucket];
-    return lease.calls == 0 && now < lease.spent_until;
-  };
+  const auto is_spent = [&](const Allowance::Limit& limit) { return leases_[limit.bucket].is_spent(now); };
   if (std::ranges::any_of(limits, is_spent)) return nullptr;
   for (const auto& limit : limits) {
     auto& lease = leases_[limit.bucket];
@@ -45,7 +42,7 @@ std::vector<rpc::Task>* Leases::ask_if_short(Limits limits, rpc::TimePoint now) 
 std::optional<Allowance::Wait> Leases::take(Limits limits, rpc::TimePoint now) {
   if (cluster_.is_down()) return std::nullopt;
   for (const auto& [rate, bucket] : limits) {
-    if (const auto& lease = leases_[bucket]; lease.calls == 0 && now < lease.spent_until)
+    if (const auto& lease = leases_[bucket]; lease.is_spent(now))
       return Allowance::Wait{rate, lease.spent_until - now};
   }
   for (const auto& limit : limits) {

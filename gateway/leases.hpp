@@ -24,6 +24,8 @@ class Leases {
 
  private:
   struct Lease {
+    bool is_spent(rpc::TimePoint now) const { return calls == 0 && now < spent_until; }
+
     std::size_t calls = 0;
     rpc::TimePoint spent_until{};  // Redis has nothing to give before this
     bool is_asking = false;

@@ -4,15 +4,9 @@
 
 #include "rpc/base64.hpp"
 #include "rpc/crypto.hpp"
+#include "rpc/wall_clock.hpp"
 
 namespace store {
-namespace {
-
-std::chrono::seconds since_1970() {
-  return std::chrono::floor<std::chrono::seconds>(std::chrono::system_clock::now().time_since_epoch());
-}
-
-}  // namespace
 
 std::string Sealer::key(std::string_view use) const {
   if (secret_.empty()) secret_ = rpc::random_bytes(32);
@@ -22,7 +16,7 @@ std::string Sealer::key(std::string_view use) const {
 // What is encrypted is EXPIRY.CONTENT, where an expiry of 0 is none.
 std::string Sealer::seal(std::string_view content, std::string_view purpose,
                          std::optional<std::chrono::seconds> lifetime) const {
-  const auto expiry = lifetime ? (since_1970() + *lifetime).count() : 0;
+  const auto expiry = lifetime ? rpc::seconds_since_1970() + lifetime->count() : 0;
   return rpc::to_base64url(rpc::encrypt(key("seal"), fmt::format("{}.{}", expiry, content), purpose));
 }
 
@@ -31,7 +25,7 @@ std::optional<std::string> Sealer::open(std::string_view sealed, std::string_vie
       rpc::decrypt(key("seal"), rpc::from_base64url(std::string{sealed}).value_or(""), purpose);
   if (!plain) return std::nullopt;
   const auto expiry = std::stoll(*plain);
-  if (expiry != 0 && expiry < since_1970().count()) return std::nullopt;
+  if (expiry != 0 && expiry < rpc::seconds_since_1970()) return std::nullopt;
   return plain->substr(plain->find('.') + 1);
 }
 

@@ -2,6 +2,7 @@
 
 #include "auth/attempt.hpp"
 #include "metrics/log.hpp"
+#include "rpc/wall_clock.hpp"
 #include "upstream/instance.hpp"
 
 namespace upstream {
@@ -69,7 +70,7 @@ void Credentials::keep_fresh() {
   const bool can_refresh = !login_.refresh_token.empty() || account_.settings.is_for_machine;
   if (refresh_.is_set() || !can_refresh || login_.access_token.empty() || login_.refresh_at() == 0) return;
   refresh_.at(std::max(not_before_, rpc::Clock::now() + std::chrono::seconds{login_.refresh_at() -
-                                                                             auth::seconds_since_1970()}));
+                                                                             rpc::seconds_since_1970()}));
 }
 
 void Credentials::on_refused(std::uint64_t generation, const auth::Challenge& challenge, OnRenewed then) {
